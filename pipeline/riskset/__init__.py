@@ -1,0 +1,1 @@
+"""Pooled logistic regression for discrete-time censoring hazards, as a DuckDB pipeline."""

@@ -1,0 +1,1 @@
+"""What follows from a fit: tables, diagnostics, weights, curves, predictions."""

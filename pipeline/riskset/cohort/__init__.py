@@ -1,0 +1,1 @@
+"""From a config to spells, and from spells to batches of arrays."""

@@ -1,0 +1,62 @@
+"""The keys that say what to fit and what to make of it."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from riskset.config.base import Section
+from riskset.config.study import Names, Statuses
+
+MOST_REPLICATES = 10_000
+
+
+class Model(Section):
+    formula: str | None = Field(None, description="Covariates, in Wilkinson's notation. Default: time only.")
+    baseline: str = Field("intervals", description="'intervals' for one intercept each, or a formula in t.")
+    link: Literal["logit", "cloglog", "exponential"] = Field("logit", description="The hazard's link function.")
+    penalty: Literal["none", "firth"] = Field("none", description="firth keeps every estimate finite (logit only).")
+    missing: Literal["error", "drop"] = Field("error", description="What a missing value in a model's column does.")
+    eligible: str | None = Field(None, description="An SQL condition; other rows cannot be censored.")
+    by_interval: bool = Field(False, description="Fit a separate regression in each interval.")
+
+
+class Cause(Model):
+    censored: Statuses = Field([], description="The values of followup.censored that belong to this cause.")
+    rule: str | None = Field(None, description="An SQL condition on the history that censors once it holds.")
+    gaps: bool = Field(False, description="Censoring at a gap belongs to this cause. Default: the first cause.")
+    numerator: str | None = Field(None, description="This cause's numerator. Default: weights.numerator.")
+
+
+class Truncation(Section):
+    percentiles: tuple[float, float] | None = Field(None, description="Truncate at these percentiles.")
+    bounds: tuple[float, float] | None = Field(None, description="Truncate at these fixed values.")
+
+    @model_validator(mode="after")
+    def _one_pair(self) -> Self:
+        pair = self.percentiles or self.bounds
+        if pair is None or (self.percentiles and self.bounds):
+            raise ValueError("give either percentiles, such as [1, 99], or bounds, such as [0.1, 10].")
+        if not 0 <= pair[0] < pair[1] or (self.percentiles and pair[1] > 100):
+            raise ValueError("give the lower value first, neither below 0 and no percentile above 100.")
+        if self.percentiles and pair[1] <= 1:
+            raise ValueError("percentiles run from 0 to 100: write [1, 99], not [0.01, 0.99].")
+        return self
+
+
+class Weights(Section):
+    numerator: str = Field("1", description="The formula that stabilises the weights; '1' for time only.")
+    truncate: Truncation | None = Field(None, description="Limits of the truncated columns. Default: percentiles 1, 99.")
+    by: str | None = Field(None, description="A baseline column; the curve is also given for each of its values.")
+    balance: Names = Field([], description="Columns whose balance is checked besides the model's own.")
+    bootstrap: int = Field(0, ge=0, le=MOST_REPLICATES, description="Replicates for the curve's confidence limits.")
+    seed: int = Field(0, ge=0, lt=2**63, description="The seed of the bootstrap.")
+
+    @model_validator(mode="after")
+    def _enough_replicates(self) -> Self:
+        if self.bootstrap == 1:
+            raise ValueError("one bootstrap replicate gives no limits. Use about 200.")
+        return self
+
+
+class Diagnostics(Section):
+    groups: Names | None = Field(None, description="Columns by which calibration is shown. Default: the model's own.")

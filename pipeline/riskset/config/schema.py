@@ -1,0 +1,113 @@
+"""A whole config."""
+
+from datetime import date, datetime
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import ByteSize, Field, model_validator
+
+from riskset.config.analysis import Cause, Diagnostics, Model, Weights
+from riskset.config.base import Section
+from riskset.config.study import Followup, Intervals, Measurements, Records
+
+Severity = Literal["info", "warning", "error"]
+
+
+class Resources(Section):
+    memory_limit: ByteSize | None = Field(None, description="For the whole run, DuckDB and Python together.")
+    threads: int | None = Field(None, ge=1, le=1024, description="Default: every core that the process may use.")
+    temp_directory: Path | None = Field(None, description="Where scratch files go; shared storage on a cluster.")
+    scheduler: str | None = Field(None, description="The address of a Dask scheduler. Default: run locally.")
+    parts: int | None = Field(None, ge=1, le=100_000, description="Parts to split the cohort in. Default: by memory.")
+    batch_rows: int = Field(1_000_000, ge=1, description="Person-periods that one thread takes at a time.")
+    spells: Literal["copy", "parquet"] = Field("copy", description="Keep spells in the output, or beside it.")
+
+
+class Config(Section):
+    output: Path | None = Field(None, description="The DuckDB file that receives the results.")
+    output_schema: str = Field("main", alias="schema", description="The schema that receives the results.")
+    report: Path | None = Field(None, description="Also write the HTML report to this file.")
+    as_of: float | date | datetime | None = Field(None, description="End follow-up here and ignore all later data.")
+    fail_on: Severity | None = Field(None, description="Publish nothing if a finding is at least this severe.")
+    skip_unchanged: bool = Field(False, description="Do nothing if inputs, config and version are as last time.")
+    lock_timeout: float = Field(30, ge=0, description="Seconds to wait for a database that another process holds.")
+    followup: Followup
+    intervals: Intervals | None = None
+    measurements: list[Measurements] = Field([], description="Dated values, carried forward.")
+    records: dict[str, Records] = Field({}, description="Dated events, summed up over a look-back window.")
+    history: dict[str, str] = Field({}, description="Named SQL expressions; each may use earlier ones.")
+    model: Model = Field(default_factory=Model)
+    models: dict[str, Model] = Field({}, description="Named alternatives; each takes its unset keys from model.")
+    causes: dict[str, Cause] = Field({}, description="Causes of censoring, in their order within an interval.")
+    weights: Weights | None = None
+    diagnostics: Diagnostics = Field(default_factory=Diagnostics)
+    resources: Resources = Field(default_factory=Resources)
+
+    @property
+    def named_models(self) -> dict[str, Model]:
+        """The causes, or else the alternatives, or else the one model, with unset keys taken from `model`."""
+        inherited = self.model.model_dump(exclude_unset=True)
+        named: dict[str, Model] = {**self.causes, **self.models}
+        return {
+            name: own.model_copy(update={k: v for k, v in inherited.items() if k not in own.model_fields_set})
+            for name, own in named.items()
+        } or {"censoring": self.model}
+
+    @model_validator(mode="after")
+    def _sections_agree(self) -> Self:
+        problems = [*self._grid_problems(), *self._cause_problems()]
+        for name, model in self.named_models.items():
+            problems += [f"{self.key_of(name)}: {problem}" for problem in self._model_problems(model)]
+        if problems:
+            raise ValueError("\n".join(problems))
+        return self
+
+    def key_of(self, model: str) -> str:
+        """Where the config says what a model is."""
+        return f"causes.{model}" if self.causes else f"models.{model}" if self.models else "model"
+
+    def _grid_problems(self) -> list[str]:
+        layout, grid = self.followup.layout, self.intervals
+        if grid is None:
+            return [] if layout == "periods" else ["intervals is missing. Give a width or breaks."]
+        if layout == "periods" and grid.breaks:
+            return ["intervals.breaks cannot regroup person-period rows. Remove it, or use entry and exit."]
+        if layout == "visits" and not (grid.breaks or grid.horizon or self.followup.status):
+            return ["A schedule of visits needs an end. Give intervals.horizon or breaks, or followup.status."]
+        return []
+
+    def _cause_problems(self) -> list[str]:
+        if self.causes and self.models:
+            return ["causes and models cannot be combined. Compare the models of one cause in a config of its own."]
+        by_rule = [cause.rule is not None for cause in self.causes.values()]
+        problems = [
+            f"causes.{name}: give it either a rule, or status values under censored (or gaps: true)."
+            for name, cause in self.causes.items()
+            if (cause.rule is not None) == bool(cause.censored or cause.gaps)
+        ]
+        if by_rule != sorted(by_rule):
+            problems.append("causes: a rule censors at an interval's end, so list causes with a rule last.")
+        if sum(cause.gaps for cause in self.causes.values()) > 1:
+            problems.append("causes: only one cause can have gaps: true.")
+        status_free_visits = self.followup.layout == "visits" and not self.followup.status
+        if by_rule and all(by_rule) and (self.followup.censors_gaps or status_free_visits):
+            problems.append("causes: gaps and missed visits need a cause. List one with gaps: true before the rules.")
+        return problems
+
+    def _model_problems(self, model: Model) -> list[str]:
+        followup, exponential = self.followup, model.link == "exponential"
+        conflicts = {
+            "penalty: firth needs link: logit.": model.penalty == "firth" and model.link != "logit",
+            "penalty: firth cannot take followup.sampling_weight, as its errors assume independent, unweighted "
+            "rows. Remove one of them.": model.penalty == "firth" and followup.sampling_weight,
+            "link: exponential needs exact times, which followup.interval and followup.visit do not give. "
+            "Use link: cloglog.": exponential and followup.exit is None,
+            "link: exponential counts the time until an event, so it cannot take ties: event_first.": exponential
+            and followup.ties == "event_first",
+            "a rule censors only at an interval's end, so it cannot take link: exponential. Give it link: logit.": (
+                exponential and isinstance(model, Cause) and model.rule
+            ),
+            "by_interval gives every interval its own intercept. Remove baseline.": model.by_interval
+            and model.baseline != "intervals",
+        }
+        return [problem for problem, present in conflicts.items() if present]

@@ -1,0 +1,1 @@
+"""Where work runs: memory, threads, scratch space, this machine or a cluster."""

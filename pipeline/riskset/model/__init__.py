@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: the pass, IRLS, limits, variance. Knows no SQL."""

@@ -1,0 +1,1 @@
+"""DuckDB: running scripts, reading sources, publishing results."""

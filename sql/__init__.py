@@ -1,0 +1,1 @@
+"""The SQL scripts, shipped as package data."""

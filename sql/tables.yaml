@@ -1,0 +1,267 @@
+# Every published table and view: what a row is, then each column's type and comment.
+# A table marked `per_model` is stored as model_<name>, with a leading `model` column;
+# <name> is then a view of the first model.
+
+risk_set:
+  about: One row per person and interval at risk, with the history known at the interval's start.
+  columns:
+    id: &id [ANY, The person's id.]
+    t: &t [INTEGER, "The interval's number. Interval t is (b[t-1], b[t]]."]
+    censored: &censored [INTEGER, "1 if the person was censored in this interval, else 0."]
+
+sufficient_statistics:
+  about: One row per interval and distinct history of the first model's columns.
+  columns:
+    t: *t
+    at_risk: &at_risk [BIGINT, People at risk.]
+    censored: &n_censored [BIGINT, People censored.]
+
+hazards:
+  about: One row per person and interval at risk, with the fitted hazard.
+  per_model: true
+  columns:
+    id: *id
+    t: *t
+    censored: *censored
+    hazard: [DOUBLE, "Probability of censoring in this interval, given the history and being at risk at its start."]
+    path_uncensored: [DOUBLE, "Product of 1 - hazard over the person's rows through t; not conditional on the future."]
+
+weights:
+  about: One row per risk-set row, and per event row that event_first left out, with its censoring weights.
+  columns:
+    id: *id
+    t: *t
+    censored: *censored
+    event: [VARCHAR, "The outcome event in this interval, or NULL."]
+    outcome: [INTEGER, "1 if any outcome event fell in this interval, else 0."]
+    weight: [DOUBLE, "1 / the pathwise product over all causes; 0 where censored."]
+    stabilized: [DOUBLE, "The numerator's pathwise product / the model's; 0 where censored."]
+    weight_truncated: [DOUBLE, "weight, held within the limits in the truncation table; 0 where censored."]
+    stabilized_truncated: [DOUBLE, "stabilized, held within the limits in the truncation table; 0 where censored."]
+    sampling_weight: [DOUBLE, "The person's sampling weight, or 1. It is not part of the other weights."]
+
+cohort:
+  about: One row that counts the input and the risk sets.
+  columns:
+    input_rows: [BIGINT, Rows of the follow-up source.]
+    input_people: [BIGINT, People in the follow-up source.]
+    people: [BIGINT, People in at least one risk set.]
+    person_periods: [BIGINT, Rows of risk_set.]
+    spells: [BIGINT, Runs of intervals with unchanged history that store those rows.]
+    censored: [BIGINT, "Censorings in the risk sets, of every cause."]
+    events: [BIGINT, Outcome events in the risk sets' intervals.]
+    gaps: [BIGINT, Gaps within a person's follow-up that were neither bridged nor censored at.]
+    time_unit: [VARCHAR, "Unit of interval_start and interval_end: days, months, or NULL for the input's own."]
+
+exclusions:
+  about: One row per reason why input reached no risk set.
+  columns:
+    reason: &reason [VARCHAR, A stable code for the reason.]
+    description: [VARCHAR, The reason in words.]
+    rows: [BIGINT, Input rows that gave no risk-set row.]
+    people: [BIGINT, People who are in no risk set at all.]
+    exits: [BIGINT, Censored and event exits that fell in no risk set.]
+
+excluded_rows:
+  about: One row per follow-up row that gave no risk-set row.
+  columns:
+    id: *id
+    entry: [DOUBLE, "The row's start, counted from the origin."]
+    exit: [DOUBLE, "The row's end, counted from the origin."]
+    reason: *reason
+
+intervals:
+  about: One row per interval with anyone at risk.
+  per_model: true
+  columns:
+    t: *t
+    interval_start: [DOUBLE, "b[t-1], in cohort.time_unit."]
+    interval_end: &interval_end [DOUBLE, "b[t], in cohort.time_unit."]
+    at_risk: *at_risk
+    entries: [BIGINT, People at risk now who were not in the interval before.]
+    censored: *n_censored
+    events: [BIGINT, "People at risk who leave by an outcome event before the next interval's risk set."]
+    other_exits: [BIGINT, "People who leave otherwise: end of follow-up, a gap, the horizon, another cause."]
+    observed_hazard: [DOUBLE, censored / at_risk.]
+    fitted_hazard: [DOUBLE, Mean of the fitted hazards that are not NULL.]
+    marginal_uncensored: [DOUBLE, "Probability of staying uncensored through t, averaged over histories as they evolve."]
+
+coefficients:
+  about: One row per term.
+  per_model: true
+  columns:
+    term: &term [VARCHAR, The term's name.]
+    role: [VARCHAR, "baseline for terms of time alone, else covariate."]
+    estimate: [DOUBLE, "On the link's scale; infinite at an exact limit, NULL where a limit left it no rows."]
+    std_error: [DOUBLE, "Sandwich standard error, clustered by person or cluster."]
+    std_error_model: [DOUBLE, Standard error from the inverse information.]
+    statistic: [DOUBLE, estimate / std_error (std_error_model under Firth).]
+    p_value: [DOUBLE, Two-sided normal p-value.]
+    conf_low: &conf_low [DOUBLE, Lower 95% limit.]
+    conf_high: &conf_high [DOUBLE, Upper 95% limit.]
+    odds_ratio: [DOUBLE, "exp(estimate): an odds ratio under logit, a hazard ratio under the other links."]
+    odds_ratio_low: [DOUBLE, exp(conf_low).]
+    odds_ratio_high: [DOUBLE, exp(conf_high).]
+
+covariance:
+  about: One row per pair of finite estimates.
+  per_model: true
+  columns:
+    term: *term
+    other_term: [VARCHAR, The second term's name.]
+    covariance: [DOUBLE, Clustered sandwich covariance.]
+    covariance_model: [DOUBLE, Covariance from the inverse information.]
+
+fit:
+  about: One row that sums up the fit.
+  per_model: true
+  columns:
+    role: [VARCHAR, "model, cause or numerator."]
+    formula: &formula [VARCHAR, The formula.]
+    baseline: [VARCHAR, The baseline.]
+    link: &link [VARCHAR, The link.]
+    penalty: [VARCHAR, The penalty.]
+    by_interval: [BOOLEAN, Whether each interval has a regression of its own.]
+    n_people: [BIGINT, People in the fit.]
+    n_clusters: [BIGINT, Independent units in the fitted rows.]
+    n_rows: &n_rows [BIGINT, "Rows in the fit: rows at a limit count, dropped and ineligible ones do not."]
+    n_censored: [BIGINT, Censorings in those rows.]
+    n_parameters: &n_parameters [INTEGER, Finite estimates.]
+    log_likelihood: &log_likelihood [DOUBLE, Unpenalised log-likelihood.]
+    aic: &aic [DOUBLE, -2 log_likelihood + 2 n_parameters.]
+    bic: &bic [DOUBLE, -2 log_likelihood + n_parameters ln(n_rows).]
+    iterations: [INTEGER, Iterations of IRLS.]
+    converged: [BOOLEAN, "Always true: a fit that does not converge is not published."]
+    condition_number: [DOUBLE, Largest variance inflation factor of the information matrix.]
+
+comparison:
+  about: One row per model, numerators apart.
+  columns:
+    model: &model [VARCHAR, The model's name.]
+    formula: *formula
+    link: *link
+    n_rows: *n_rows
+    n_parameters: *n_parameters
+    log_likelihood: *log_likelihood
+    aic: *aic
+    bic: *bic
+    delta_aic: [DOUBLE, "aic less the least among models of the same rows and kind of likelihood; NULL if alone."]
+
+term_tests:
+  about: One row per joint Wald test.
+  per_model: true
+  columns:
+    term: [VARCHAR, "The formula's term, all its coefficients together."]
+    hypothesis: [VARCHAR, "no_effect: all are 0, its interactions too. constant_over_time: it does not change with t."]
+    statistic: [DOUBLE, Wald chi-square; NULL if the covariance is singular.]
+    df: [INTEGER, Degrees of freedom.]
+    p_value: [DOUBLE, Upper-tail probability.]
+
+iterations:
+  about: One row per iteration of IRLS.
+  per_model: true
+  columns:
+    iteration: [INTEGER, "The iteration's number, from 1."]
+    objective: [DOUBLE, "Log-likelihood at its start, with Firth's penalty if there is one."]
+    largest_step: [DOUBLE, "Largest change of a coefficient, on standardised columns."]
+    halvings: [INTEGER, How often the step was halved.]
+
+calibration:
+  about: One row per set of fitted rows, with its observed and expected censoring.
+  per_model: true
+  columns:
+    kind: [VARCHAR, "interval, decile (of fitted hazard), group, or interval_by_group."]
+    variable: [VARCHAR, "The grouping column, or NULL."]
+    level: [VARCHAR, "The group's value or range, or the decile's range of hazards; NULL for an interval."]
+    position: [INTEGER, "The level's order within its variable, from 1."]
+    first_t: [INTEGER, "First interval of the set, or NULL for all."]
+    last_t: [INTEGER, "Last interval of the set, or NULL for all."]
+    at_risk: [BIGINT, Person-periods.]
+    censored: *n_censored
+    expected: [DOUBLE, Censorings that the model expects.]
+    observed_hazard: [DOUBLE, "censored / at_risk, with sampling weights if there are any."]
+    fitted_hazard: [DOUBLE, "expected / at_risk, with sampling weights if there are any."]
+    conf_low: [DOUBLE, Lower 95% Wilson limit of observed_hazard.]
+    conf_high: [DOUBLE, Upper 95% Wilson limit of observed_hazard.]
+    z: [DOUBLE, "Observed less expected, in standard deviations."]
+
+measurement_ages:
+  about: One row per measured column and interval, with the age of the values carried forward.
+  columns:
+    variable: [VARCHAR, The measured column.]
+    t: *t
+    measured: [BIGINT, People at risk who have a value.]
+    mean_age: [DOUBLE, "Mean time from measurement to the interval's start, in the input's unit (days, with dates)."]
+    max_age: [DOUBLE, The longest such time.]
+
+weight_summary:
+  about: One row per interval and kind of weight, over the uncensored rows that have one.
+  columns:
+    t: *t
+    kind: &kind [VARCHAR, weight or stabilized.]
+    n: [BIGINT, Uncensored rows with a weight.]
+    mean: [DOUBLE, Mean.]
+    sd: [DOUBLE, Standard deviation.]
+    min: [DOUBLE, Minimum.]
+    p01: [DOUBLE, 1st percentile.]
+    p25: [DOUBLE, Lower quartile.]
+    median: [DOUBLE, Median.]
+    p75: [DOUBLE, Upper quartile.]
+    p99: [DOUBLE, 99th percentile.]
+    max: [DOUBLE, Maximum.]
+    effective_n: [DOUBLE, "Effective sample size: (sum of weights)^2 / sum of squared weights."]
+
+truncation:
+  about: One row per kind of weight, with the limits of its truncated column.
+  columns:
+    kind: *kind
+    lower: [DOUBLE, Lower limit.]
+    upper: [DOUBLE, Upper limit.]
+
+balance:
+  about: One row per interval and covariate, comparing the uncensored with the risk set that they stand for.
+  columns:
+    t: *t
+    variable: [VARCHAR, "The covariate, or a level of it."]
+    smd_unweighted: [DOUBLE, "Mean among the uncensored less the risk set's, in the risk set's standard deviations."]
+    smd_weighted: [DOUBLE, "The same, with the uncensored weighted through t and the risk set through t - 1."]
+
+survival:
+  about: One row per interval and event value, with the cumulative risk at the interval's end.
+  columns: &curve
+    t: *t
+    interval_end: *interval_end
+    event: &event [VARCHAR, "The event's status value; several values compete."]
+    risk: [DOUBLE, Cumulative risk had nobody been censored.]
+    risk_unweighted: [DOUBLE, "Cumulative risk without censoring weights: Kaplan-Meier or Aalen-Johansen."]
+    std_error: [DOUBLE, Bootstrap standard error of risk; NULL without weights.bootstrap.]
+    conf_low: *conf_low
+    conf_high: *conf_high
+
+survival_by_group:
+  about: One row per baseline group, interval and event value.
+  columns:
+    level: &level [VARCHAR, The value of weights.by.]
+    <<: *curve
+
+survival_contrasts:
+  about: One row per baseline group other than the first, interval and event value.
+  columns:
+    level: *level
+    reference: [VARCHAR, The group that it is compared with.]
+    t: *t
+    event: *event
+    risk_difference: [DOUBLE, The group's risk less the reference's.]
+    difference_low: *conf_low
+    difference_high: *conf_high
+    risk_ratio: [DOUBLE, The group's risk over the reference's.]
+    ratio_low: *conf_low
+    ratio_high: *conf_high
+
+findings:
+  about: One row per diagnostic finding, the most severe first. No finding holds an id.
+  columns:
+    severity: [VARCHAR, "info, warning or error."]
+    code: [VARCHAR, A stable code.]
+    model: [VARCHAR, "The model that it concerns, or NULL."]
+    message: [VARCHAR, "What was found, and what to do next."]
