@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from riskset.simulate import draws
-from riskset.simulate.study import Study, Table
+from riskset.simulation import draws
+from riskset.simulation.study import Study, Table
 
 INTERVALS = 6
 INTERCEPTS = np.linspace(-2.4, -2.9, INTERVALS)

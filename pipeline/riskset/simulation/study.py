@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from riskset.simulate import Format
+from riskset.simulation import Format
 
 Table = dict[str, Any]  # NumPy or Arrow arrays, by column name
 

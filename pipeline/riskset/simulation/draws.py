@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.random import Generator
 
-from riskset.simulate.study import Table
+from riskset.simulation.study import Table
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ def text(codes: np.ndarray, levels: Sequence[str]) -> pa.Array:
 
 def categories(rng: Generator, people: int, shares: Mapping[str, Mapping[str, float]]) -> tuple[Table, Table]:
     """Text columns with the given share of each level, and their indicators under the model's term names."""
-    columns, indicators = {}, {}
+    columns: Table = {}
+    indicators: Table = {}
     for name, levels in shares.items():
         codes = rng.choice(len(levels), people, p=list(levels.values()))
         columns[name] = text(codes, list(levels))

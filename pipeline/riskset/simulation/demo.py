@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from riskset.simulate import draws
-from riskset.simulate.study import Study, Table
+from riskset.simulation import draws
+from riskset.simulation.study import Study, Table
 
 QUARTERS = 12
 SHARES = {

@@ -25,6 +25,6 @@ def simulate(
 
     `people` and `format` default to the study's own. No existing file is replaced.
     """
-    from riskset.simulate.files import write_study  # the command line lists STUDIES without loading NumPy
+    from riskset.simulation.files import write_study  # the command line lists STUDIES without loading NumPy
 
     return write_study(study, Path(folder), people, seed, format)

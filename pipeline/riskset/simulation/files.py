@@ -15,13 +15,13 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from riskset.errors import ConfigError, RisksetError, some, suggestion
-from riskset.simulate import Format
-from riskset.simulate.demo import DEMO
-from riskset.simulate.enrolment import ENROLMENT
-from riskset.simulate.protocol import PROTOCOL
-from riskset.simulate.study import Study
-from riskset.simulate.trial import TRIAL
-from riskset.simulate.workloads import WORKLOADS
+from riskset.simulation import Format
+from riskset.simulation.demo import DEMO
+from riskset.simulation.enrolment import ENROLMENT
+from riskset.simulation.protocol import PROTOCOL
+from riskset.simulation.study import Study
+from riskset.simulation.trial import TRIAL
+from riskset.simulation.workloads import WORKLOADS
 
 DEFINITIONS = {"demo": DEMO, "enrolment": ENROLMENT, "trial": TRIAL, "protocol": PROTOCOL, **WORKLOADS}
 CHUNK_PEOPLE = 100_000
@@ -40,7 +40,7 @@ def write_study(name: str, folder: Path, people: int | None, seed: int, format: 
     tables = study.draw(np.random.default_rng(seed), np.arange(1))
     # The config comes last, so that a folder with a config is complete.
     paths = [*(f"data/{table}.{format}" for table in tables), "truth.json", "config.yaml"]
-    config = Template((files("riskset.simulate") / "configs" / f"{name}.yaml").read_text(encoding="utf-8"))
+    config = Template((files("riskset.simulation") / "configs" / f"{name}.yaml").read_text(encoding="utf-8"))
     try:
         if taken := [folder / path for path in paths if (folder / path).exists()]:
             raise ConfigError(f"Simulating would replace {some(taken)}. Choose another folder, or remove them first.")
