@@ -265,3 +265,19 @@ findings:
     code: [VARCHAR, A stable code.]
     model: [VARCHAR, "The model that it concerns, or NULL."]
     message: [VARCHAR, "What was found, and what to do next."]
+
+runs:
+  about: One row per published run, kept from run to run. The last made the other tables.
+  columns:
+    run: [INTEGER, "The run's number, from 1."]
+    started_at: [TIMESTAMP, "When it started, in UTC."]
+    finished_at: [TIMESTAMP, "When it was published, in UTC."]
+    versions: ["MAP(VARCHAR, VARCHAR)", "Versions of riskset, Python and the libraries that compute."]
+    config: [JSON, "The config with its defaults, paths and variables resolved, and passwords hidden."]
+    fingerprints: ["MAP(VARCHAR, VARCHAR)", A fingerprint of each input; NULL where it can have none.]
+    counts: ["MAP(VARCHAR, BIGINT)", Counts of the input and the risk sets.]
+    seconds: ["MAP(VARCHAR, DOUBLE)", The time that each step took.]
+    coefficients:
+      - STRUCT(model VARCHAR, term VARCHAR, estimate DOUBLE, std_error DOUBLE)[]
+      - Every model's estimates.
+    spell_folder: [VARCHAR, "The folder of its Parquet spells, or NULL if they were copied into the database."]

@@ -1,0 +1,30 @@
+# The tables in the private schema that the published views read, in the form of tables.yaml.
+
+objects:
+  about: One row per table or view that riskset made. It replaces or drops no other.
+  columns:
+    schema_name: [VARCHAR, The object's schema.]
+    name: [VARCHAR, The object's name.]
+    signature: [VARCHAR, "A digest of its kind, comment and width. If that has changed, the object is the user's."]
+    format_version: [INTEGER, The version of the layout of these results.]
+
+spells:
+  about: One row per run of a person's intervals with unchanged history. risk_set, hazards and weights expand it.
+  columns:
+    id: [ANY, The person's id.]
+    first_t: [INTEGER, The spell's first interval.]
+    last_t: [INTEGER, The spell's last interval.]
+
+models:
+  about: One row per fitted model, with what prediction needs.
+  columns:
+    name: [VARCHAR, The model's name.]
+
+covariances:
+  about: One row per model and finite estimate, with its row of the lower triangle of each covariance matrix.
+  columns:
+    model: [VARCHAR, The model's name.]
+    position: [INTEGER, "The term's place in the matrices, from 1."]
+    term: [VARCHAR, The term's name.]
+    covariance: ["DOUBLE[]", Clustered sandwich covariances with the terms up to this one.]
+    covariance_model: ["DOUBLE[]", Covariances from the inverse information with the terms up to this one.]
