@@ -1,0 +1,198 @@
+"""The look that all plots share. Margins are fixed in inches, since a layout engine would draw everything twice."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from io import StringIO
+from typing import Any
+
+import numpy as np
+from matplotlib import style
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from numpy.typing import NDArray
+
+from riskset.report.stored import Row, Stored, pooled
+from riskset.report.wording import number, shortened
+
+INK, GREY, RULE = "#1f2933", "#7b8794", "#e4e7eb"
+# Okabe and Ito's colours, which readers with colour blindness can tell apart.
+COLOURS = BLUE, RED, GREEN, *_ = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", GREY)
+
+WIDTH, TOP, BOTTOM, LEFT, RIGHT, GUTTER = 7.4, 0.28, 0.46, 0.62, 0.15, 0.7
+PANEL_HEIGHT, LINE_HEIGHT, LETTER_WIDTH = 1.8, 0.18, 0.066
+MOST_LETTERS, MOST_POINTS = 40, 120
+
+STYLE: dict[str, Any] = {
+    "axes.axisbelow": True,
+    "axes.edgecolor": GREY,
+    "axes.grid": True,
+    "axes.labelcolor": INK,
+    "axes.linewidth": 0.6,
+    "axes.spines.left": False,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 9,
+    "axes.titleweight": "bold",
+    "axes.titley": 1.0,
+    "font.family": "DejaVu Sans",
+    "font.size": 8,
+    "grid.color": RULE,
+    "grid.linewidth": 0.6,
+    "legend.frameon": False,
+    "lines.linewidth": 1.5,
+    "lines.markersize": 4,
+    "svg.fonttype": "none",
+    "text.color": INK,
+    "xtick.bottom": False,
+    "xtick.color": INK,
+    "ytick.color": INK,
+    "ytick.left": False,
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Our style, whatever the user's own settings."""
+    with style.context(["default", STYLE]), warnings.catch_warnings():
+        # SVG keeps text as text, so the browser finds a font for what matplotlib's lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+        yield
+
+
+class Plot(Figure):
+    """A figure that notebooks show without pyplot."""
+
+    def svg(self) -> str:
+        text = StringIO()
+        # The salt makes ids repeat from run to run, and differ between the plots of a page.
+        with styled(), style.context({"svg.hashsalt": str(self.get_label())}):
+            self.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+        return "<svg" + text.getvalue().partition("<svg")[2]
+
+    def _repr_svg_(self) -> str:
+        return self.svg()
+
+    def key(self, entries: Sequence[tuple[Any, str]]) -> None:
+        """Grow the figure by a legend under its panels."""
+        handles: list[Artist] = [handle for handle, _ in entries]
+        labels = [plain(label) for _, label in entries]
+        widths = sorted((0.55 + LETTER_WIDTH * len(label) for label in labels), reverse=True)
+        columns = int(np.searchsorted(np.cumsum(widths), WIDTH))
+        height, grid = self.get_figheight(), self.subplotpars
+        added = LINE_HEIGHT * -(-len(labels) // columns) + 0.05
+        self.set_figheight(height + added)
+        top, bottom = ((share * height + added) / (height + added) for share in (grid.top, grid.bottom))
+        self.subplots_adjust(top=top, bottom=bottom)
+        self.legend(handles, labels, loc="lower center", ncols=columns, borderaxespad=0, columnspacing=1.4)
+
+
+def plain(text: object) -> str:
+    """A user's text as a label: short, on one line, and never read as mathematics."""
+    return shortened(text, MOST_LETTERS).replace("$", r"\$")
+
+
+def panels(
+    titles: Sequence[str], x_label: str, *, height: float = PANEL_HEIGHT, left: float = LEFT, gutter: float = GUTTER
+) -> tuple[Plot, list[Axes]]:
+    """A figure with a titled panel for each title, two to a row."""
+    columns, rows = min(len(titles), 2), (len(titles) + 1) // 2
+    between = BOTTOM + 0.35
+    total = TOP + rows * height + (rows - 1) * between + BOTTOM
+    figure = Plot(figsize=(WIDTH, total))
+    figure.subplots_adjust(
+        left=left / WIDTH,
+        right=1 - RIGHT / WIDTH,
+        top=1 - TOP / total,
+        bottom=BOTTOM / total,
+        wspace=2 * gutter / (WIDTH - left - RIGHT - gutter),
+        hspace=between / height,
+    )
+    for index, title in enumerate(titles, 1):
+        axes = figure.add_subplot(rows, columns, index)
+        axes.set_title(title)
+        axes.set_xlabel(x_label)
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+            axis.set_major_formatter(FuncFormatter(lambda value, _: number(round(value, 12), 6)))
+    return figure, figure.axes
+
+
+def time_panels(stored: Stored, titles: Sequence[str]) -> tuple[Plot, list[Axes]]:
+    figure, all_axes = panels(titles, stored.time_label)
+    for axes in all_axes:
+        time_axis(stored, axes)
+    return figure, all_axes
+
+
+def time_axis(stored: Stored, axes: Axes) -> None:
+    axes.set_xlim(*stored.span(min(stored.spans), max(stored.spans)))
+    months = stored.cohort["time_unit"] == "months"
+    round_steps = [1, 1.2, 2.4, 3, 6, 10] if months else [1, 2, 5, 10]
+    whole = months or stored.config.followup.layout == "periods"
+    axes.xaxis.set_major_locator(MaxNLocator(7, steps=round_steps, integer=whole, min_n_ticks=2))
+    axes.xaxis.grid(False)
+
+
+def listed_panels(labels: Sequence[str], titles: Sequence[str], x_label: str) -> tuple[Plot, list[Axes]]:
+    """Panels with a line for each label: the first, at y = 0, on top."""
+    labels = [plain(label) for label in labels]
+    left = 0.25 + LETTER_WIDTH * max(map(len, labels))
+    height = LINE_HEIGHT * (len(labels) + 0.4) + 0.2
+    figure, all_axes = panels(titles, x_label, height=height, left=left, gutter=0.35)
+    for axes in all_axes:
+        axes.set_ylim(len(labels) - 0.3, -0.7)
+        axes.set_yticks([])
+    # Plain text costs a fraction of what ticks do.
+    first = all_axes[0]
+    for line, label in enumerate(labels):
+        first.text(-0.02, line, label, transform=first.get_yaxis_transform(), ha="right", va="center")
+    return figure, all_axes
+
+
+def ratio_ticks(axis: Axis, low: float, high: float) -> None:
+    """Plain, round numbers along a logarithmic axis, however narrow or wide."""
+    if high / low < 5:
+        locator: Any = MaxNLocator(5, steps=[1, 2, 5, 10])
+    else:
+        locator = LogLocator(subs=(1, 2, 5)) if high / low < 500 else LogLocator(numticks=7)
+    axis.set_major_locator(FixedLocator([tick for tick in locator.tick_values(low, high) if low <= tick <= high]))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
+
+
+def column(rows: Sequence[Row], name: str) -> NDArray[np.float64]:
+    """A column as numbers. NULL becomes NaN, which is not drawn."""
+    return np.array([row[name] for row in rows], dtype=float)
+
+
+def spans_of(stored: Stored, runs: Sequence[Sequence[Row]], first: str = "t", last: str = "t") -> NDArray[np.float64]:
+    """The starts and the ends of runs of intervals."""
+    return np.array([stored.span(run[0][first], run[-1][last]) for run in runs], dtype=float).T
+
+
+def steps(spans: NDArray[np.float64], values: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The corners of a line that is level over each span, and broken where nobody was at risk."""
+    x, y = spans.T.ravel(), np.repeat(np.asarray(values, dtype=float), 2)
+    breaks = 2 * (np.flatnonzero(~np.isclose(spans[0, 1:], spans[1, :-1], rtol=1e-9, atol=0)) + 1)
+    return np.insert(x, breaks, np.nan), np.insert(y, breaks, np.nan)
+
+
+def curve(stored: Stored, rows: Sequence[Row], name: str, start: float = 0) -> tuple[list[float], NDArray[np.float64]]:
+    """A cumulative column: `start` where follow-up begins, then its value at the end of each run of intervals."""
+    runs = pooled(rows, 2 * MOST_POINTS)
+    starts, ends = spans_of(stored, runs)
+    return [starts[0], *ends], np.insert(column([run[-1] for run in runs], name), 0, start)
+
+
+def of_so_many(shown: int, total: int, which: str) -> str:
+    """The end of a title that owns up to leaving some out."""
+    return f" (the {shown} {which} of {total:,})" if shown < total else ""
+
+
+def pooling(runs: Sequence[Sequence[Row]]) -> str:
+    return f" (by {len(runs[0]):,} intervals)" if len(runs[0]) > 1 else ""

@@ -1,0 +1,157 @@
+"""Plots of a fitted model: its hazards, its estimates and its calibration."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.collections import PolyCollection
+from matplotlib.patches import Patch
+
+from riskset.report import canvas
+from riskset.report.canvas import BLUE, GREY, INK, RED, Plot, column
+from riskset.report.stored import MOST_LINES, Row, Stored, grouped, largest, pooled
+from riskset.report.wording import MINUS
+
+WIDEST_RATIO = 1000
+MISS_EDGES = [-3, -2, 2, 3]
+MISS_LABELS = [f"Below {MINUS}3", f"{MINUS}3 to {MINUS}2", "Within 2", "2 to 3", "Above 3"]
+MISS_COLOURS = [BLUE, "#9ecae1", "#eef0f3", "#f5b78a", RED]
+
+
+def hazards(stored: Stored, model: str) -> Plot | None:
+    rows = sorted(stored.rows("model_calibration", model=model, kind="interval"), key=lambda row: row["first_t"])
+    if not rows:
+        return None
+    runs = pooled(rows, canvas.MOST_POINTS // 2 if len(rows) > canvas.MOST_POINTS else len(rows))
+    titles = [f"Hazard per interval{canvas.pooling(runs)}", "Probability of staying uncensored"]
+    figure, (left, right) = canvas.time_panels(stored, titles)
+
+    def mean(name: str) -> list[float]:
+        return [np.average(column(run, name), weights=column(run, "at_risk")) for run in runs]
+
+    spans = canvas.spans_of(stored, runs, "first_t", "last_t")
+    observed, fitted, middle = mean("observed_hazard"), mean("fitted_hazard"), spans.mean(axis=0)
+    (line,) = left.plot(*canvas.steps(spans, fitted), color=BLUE)
+    (dots,) = left.plot(middle, observed, "o", color=INK, markersize=4 if len(runs) <= 30 else 2.2, clip_on=False)
+    top = max(*observed, *fitted)
+    entries = [(dots, "Observed"), (line, "Fitted")]
+    if len(runs) == len(rows):
+        left.vlines(middle, column(rows, "conf_low"), column(rows, "conf_high"), color=GREY, linewidth=0.7, zorder=1)
+        entries[0] = (dots, "Observed, with 95% limits")
+        # The wide limits of a thin last interval may not flatten all the others.
+        top = min(np.nanmax(column(rows, "conf_high"), initial=top), 2 * top)
+    left.set_ylim(0, 1.05 * top or 1)
+
+    intervals = sorted(stored.rows("model_intervals", model=model), key=lambda row: row["t"])
+    right.plot(*canvas.curve(stored, intervals, "marginal_uncensored", start=1), color=BLUE)
+    right.set_ylim(0, 1.02)
+    figure.key(entries)
+    return figure
+
+
+def forest(stored: Stored, model: str) -> Plot | None:
+    covariates = stored.rows("model_coefficients", model=model, role="covariate")
+    if not covariates:
+        return None
+    rows = stored.leading_terms(model)
+    title = f"{stored.ratio_name(model)}, with 95% limits"
+    title += canvas.of_so_many(len(rows), len(covariates), "strongest")
+    figure, (axes,) = canvas.listed_panels([row["term"] for row in rows], [title], "Ratio (logarithmic scale)")
+
+    finite = np.isfinite(column(rows, "estimate"))
+    ratio, low, high = (column(rows, f"odds_ratio{end}") for end in ("", "_low", "_high"))
+    drawn = np.clip(np.concatenate([ratio[finite], low[finite], high[finite]]), 1 / WIDEST_RATIO, WIDEST_RATIO)
+    least, most = np.nanmin(drawn, initial=0.99), np.nanmax(drawn, initial=1.01)
+    margin = (most / least) ** 0.06
+    edges = least / margin, most * margin
+    axes.set_xscale("log")
+    axes.set_xlim(*edges)
+    canvas.ratio_ticks(axes.xaxis, *edges)
+    axes.axvline(1, color=GREY, linewidth=0.9)
+
+    lines = np.arange(len(rows))
+    axes.hlines(lines[finite], np.clip(low[finite], *edges), np.clip(high[finite], *edges), color=BLUE)
+    beyond = {"<": ratio < edges[0], ">": ratio > edges[1]}
+    for marker, chosen in {"s": finite & ~beyond["<"] & ~beyond[">"], **beyond}.items():
+        colour = BLUE if marker == "s" else RED
+        axes.plot(np.clip(ratio[chosen], *edges), lines[chosen], marker, color=colour, clip_on=False)
+    for line in lines[~finite]:
+        estimate = rows[line]["estimate"]
+        notes = {math.inf: (0.98, "right", "∞: at an exact limit"), -math.inf: (0.02, "left", "0: at an exact limit")}
+        x, side, note = notes.get(estimate, (0.02, "left", "not estimated"))
+        axes.text(x, line, note, transform=axes.get_yaxis_transform(), ha=side, va="center", color=GREY)
+    return figure
+
+
+def calibration(stored: Stored, model: str) -> Plot | None:
+    rows = sorted(stored.rows("model_calibration", model=model, kind="decile"), key=lambda row: row["position"])
+    if len(rows) < 2:
+        return None
+    titles = ["Observed hazard, with 95% limits", "Observed less expected, in SDs"]
+    figure, (left, right) = canvas.panels(titles, "Fitted hazard")
+    fitted = column(rows, "fitted_hazard")
+    top = 1.05 * np.nanmax([*fitted, *column(rows, "conf_high")])
+    left.plot([0, top], [0, top], color=BLUE, linewidth=1)
+    left.vlines(fitted, column(rows, "conf_low"), column(rows, "conf_high"), color=GREY, linewidth=0.7)
+    left.plot(fitted, column(rows, "observed_hazard"), "o", color=INK, clip_on=False)
+    left.set(xlim=(0, top), ylim=(0, top))
+
+    z, places = np.nan_to_num(column(rows, "z")), range(1, len(rows) + 1)
+    reach = max(3.2, 1.1 * np.abs(z).max())
+    right.axhspan(-2, 2, color=MISS_COLOURS[2], zorder=0)
+    right.axhline(0, color=GREY, linewidth=0.6)
+    right.vlines(places, 0, z, color=INK, linewidth=6)
+    right.set(xlabel="Decile of fitted hazard", xticks=places, xlim=(0.4, len(rows) + 0.6), ylim=(-reach, reach))
+    right.grid(False)
+    return figure
+
+
+def calibration_by_group(stored: Stored, model: str) -> Plot | None:
+    groups = _groups(stored, model, "group")
+    if not groups:
+        return None
+    shown = largest(groups, _miss, MOST_LINES)
+    title = "Hazard by group" + canvas.of_so_many(len(shown), len(groups), "worst fitted")
+    figure, (axes,) = canvas.listed_panels(_labels(shown), [title], "Hazard per interval")
+    rows, lines = [group[0] for group in shown], range(len(shown))
+    axes.hlines(lines, column(rows, "conf_low"), column(rows, "conf_high"), color=GREY, linewidth=0.8)
+    (dots,) = axes.plot(column(rows, "observed_hazard"), lines, "o", color=INK, clip_on=False)
+    (marks,) = axes.plot(column(rows, "fitted_hazard"), lines, "|", color=BLUE, markersize=10, markeredgewidth=1.6)
+    widest = 2.5 * np.nanmax([column(rows, "observed_hazard"), column(rows, "fitted_hazard")])
+    axes.set_xlim(0, min(axes.get_xlim()[1], widest or 1))
+    figure.key([(dots, "Observed, with 95% limits"), (marks, "Fitted")])
+    return figure
+
+
+def calibration_over_time(stored: Stored, model: str) -> Plot | None:
+    groups = _groups(stored, model, "interval_by_group")
+    if not groups:
+        return None
+    shown = largest(groups, _miss, MOST_LINES)
+    title = "Observed less expected, in SDs" + canvas.of_so_many(len(shown), len(groups), "worst fitted")
+    figure, (axes,) = canvas.listed_panels(_labels(shown), [title], stored.time_label)
+    cells, colours = [], []
+    for line, group in enumerate(shown):
+        for row in group:
+            if row["z"] is not None:
+                start, end = stored.span(row["first_t"], row["last_t"])
+                cells.append([(start, line - 0.5), (end, line - 0.5), (end, line + 0.5), (start, line + 0.5)])
+                colours.append(MISS_COLOURS[np.searchsorted(MISS_EDGES, row["z"])])
+    axes.add_collection(PolyCollection(cells, facecolors=colours, edgecolors="white", linewidths=0.8), autolim=False)
+    canvas.time_axis(stored, axes)
+    figure.key([(Patch(color=colour), label) for colour, label in zip(MISS_COLOURS, MISS_LABELS, strict=True)])
+    return figure
+
+
+def _groups(stored: Stored, model: str, kind: str) -> list[list[Row]]:
+    """The rows of each level of each variable."""
+    variables = grouped(stored.rows("model_calibration", model=model, kind=kind), "variable")
+    return [rows for variable in variables.values() for _, rows in sorted(grouped(variable, "position").items())]
+
+
+def _miss(rows: Sequence[Row]) -> float:
+    return max(abs(row["z"] or 0) for row in rows)
+
+
+def _labels(groups: Sequence[Sequence[Row]]) -> list[str]:
+    return [f"{rows[0]['variable']}: {rows[0]['level']}" for rows in groups]
