@@ -7,12 +7,14 @@ from urllib.parse import quote
 HIDDEN = "***"
 SHORTEST_SECRET = 4  # Hiding every "1" would garble a message and so reveal the secret.
 
-_SECRET_VARIABLE = re.compile(r"PASSW|PASS$|.PWD$|_PW$|SECRET|TOKEN$|CREDENTIAL$|(API|ACCESS|PRIVATE)_?KEY", re.I)
+_SECRET_VARIABLE = re.compile(
+    r"(PASSW(OR)?D|(?<!ASK)(?<!BY)PASS|(?<=.)(?<!OLD)PWD?|SECRET|TOKEN|(API|ACCESS|SECRET)_?KEY)\d*$", re.I
+)
 _SECRET_KEY = r"(?:password|passwd|pwd|secret|secret_access_key|token|api_?key|account_?key|encryption_key)"
 _QUOTED = r"""''(?:\\.|[^'\\])+''|'(?:\\.|''|[^'\\])*'|"(?:\\.|[^"\\])*"|\{[^}]*\}"""
 _PATTERNS = [
-    # Up to the last @, since people leave @ and / in a password unescaped.
-    re.compile(r"(://[^\s:/]*:)\S+(?=@)"),
+    # Up to the last @, since people leave @, / and spaces in a password unescaped.
+    re.compile(r"(://[^\s:/]*:)(?:\S+|(?!\d+\b)[^@\n]+)(?=@)"),
     re.compile(rf"({_SECRET_KEY}\s*=\s*)(?:{_QUOTED}|\S+)", re.I),
     re.compile(rf"""({_SECRET_KEY}(?:['"]?\s*:\s*|\s+))(?:'(?:''|[^'])*'|"[^"]*")""", re.I),
 ]

@@ -36,7 +36,7 @@ class Results:
     def __init__(self, path: str | Path, schema: str = "main", resources: Resources | None = None) -> None:
         self.path, self.schema = Path(path).expanduser().resolve(), schema
         self.skipped = False
-        self._resources = resources or Resources()
+        self._resources = resources or Resources.model_validate({})
         self._open: dict[int, tuple[Database, Inventory]] = {}  # By thread.
 
     @classmethod
@@ -58,6 +58,12 @@ class Results:
         with self._opened() as (_, inventory):
             ours = {found.key for found in inventory.ours}
         return [name for name in catalogue() if Object(self.schema, name).key in ours]
+
+    @property
+    def last_run(self) -> Row:
+        """The row of `runs` that belongs to these results."""
+        with self.connect() as db:
+            return db.row("5_publish/runs:latest", runs=Object(self.schema, "runs").path)
 
     def rows(self, name: str) -> list[Row]:
         with self.connect() as db:

@@ -20,7 +20,7 @@ SELECT
 {% endmacro %}
 
 {% macro latest(runs) %}
-SELECT versions, config, fingerprints, spell_folder FROM {{ runs }} ORDER BY run DESC LIMIT 1
+SELECT * EXCLUDE (coefficients) FROM {{ runs }} ORDER BY run DESC LIMIT 1
 {% endmacro %}
 
 {% macro spell_folders(runs) %}

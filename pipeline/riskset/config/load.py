@@ -11,7 +11,7 @@ from riskset.config.validation import validate
 from riskset.errors import ConfigError
 from riskset.execution.files import is_same_file
 
-__all__ = ["ConfigLike", "load_config", "read_yaml", "validate"]
+__all__ = ["ConfigLike", "load_config", "output_of", "read_yaml", "validate"]
 
 LEAST_MEMORY = 200_000_000
 RESERVED_SCHEMAS = ("information_schema", "pg_catalog", "system", "temp")
@@ -37,6 +37,12 @@ def load_config(config: ConfigLike, overrides: Sequence[str] = (), output: str |
     if problems := [*_setting_problems(config), *_overwrite_problems(config, file)]:
         raise ConfigError(*problems)
     return config
+
+
+def output_of(config: Config) -> Path:
+    if config.output is None:
+        raise ConfigError("output is missing. Name the DuckDB file for the results in the config, or with --output.")
+    return config.output
 
 
 def _as_written(config: object) -> dict[str, Any]:

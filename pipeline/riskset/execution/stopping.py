@@ -29,10 +29,20 @@ def removed_if_stopped(folder: Path) -> Iterator[None]:
         _folders.discard(folder)
 
 
-def finish_regardless() -> None:
-    """Ignore signals from here on, so that a status other than 0 always means that nothing was published."""
+@contextmanager
+def publishing() -> Iterator[None]:
+    """The step after which the results stand. Signals are ignored from here on, so that the command ends with 0."""
     with _deciding:
         _finishing.set()
+    try:
+        yield
+    except BaseException:
+        _finishing.clear()
+        raise
+
+
+def has_published() -> bool:
+    return _finishing.is_set()
 
 
 def stop_on_signals(farewell: Callable[[str], None]) -> None:
@@ -50,16 +60,20 @@ def stop_on_signals(farewell: Callable[[str], None]) -> None:
         signal.signal(number, lambda *_: None)
 
     def watch() -> None:
-        while (number := receiver.recv(1)[0]) not in stopping:
-            pass
-        with _deciding:
-            if _finishing.is_set():
-                return
-            try:
-                for folder in list(_folders):
-                    shutil.rmtree(folder, ignore_errors=True)
-                farewell(signal.Signals(number).name)
-            finally:
-                os._exit(1)
+        while True:
+            number = receiver.recv(1)[0]
+            with _deciding:
+                if number in stopping and not _finishing.is_set():
+                    _stop(signal.Signals(number), farewell)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def _stop(received: signal.Signals, farewell: Callable[[str], None]) -> None:
+    try:
+        farewell(received.name)
+    finally:
+        # Twice, since other threads may have added files during the first pass.
+        for folder in 2 * list(_folders):
+            shutil.rmtree(folder, ignore_errors=True)
+        os._exit(1)

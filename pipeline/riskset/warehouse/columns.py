@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +11,12 @@ import pyarrow as pa
 from riskset.warehouse.database import Database
 from riskset.warehouse.templates import render
 
-Column = Sequence[Any] | np.ndarray | pa.Array
+Column: TypeAlias = Sequence[Any] | np.ndarray | pa.Array
 Columns = Mapping[str, Column]
 
 INCOMING = "riskset_incoming"
+
+_NUMBERS = {"DOUBLE": pa.float64(), "BIGINT": pa.int64(), "INTEGER": pa.int32(), "BOOLEAN": pa.bool_()}
 
 
 @dataclass
@@ -45,9 +47,6 @@ def _array(values: Column, kind: str) -> pa.Array:
     if kind == "VARCHAR":
         return _texts(values)
     return numbers(values).cast(_NUMBERS[kind])
-
-
-_NUMBERS = {"DOUBLE": pa.float64(), "BIGINT": pa.int64(), "INTEGER": pa.int32(), "BOOLEAN": pa.bool_()}
 
 
 def numbers(values: Column) -> pa.Array:

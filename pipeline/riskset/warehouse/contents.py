@@ -66,7 +66,8 @@ def definitions(contents: Contents, schema: str, spell_files: Sequence[Path]) ->
     }
     tables = {PER_MODEL + name if public[name].per_model else name: table for name, table in contents.tables.items()}
     views = {PER_MODEL + "covariance": covariance, **contents.views}
-    for kind, sources in {"TABLE": tables | relations, "VIEW": views}.items():
+    by_kind: dict[str, Mapping[str, str | Columns]] = {"TABLE": tables | relations, "VIEW": views}
+    for kind, sources in by_kind.items():
         for name, source in sources.items():
             if not name.startswith(PER_MODEL):
                 yield Definition(Object(schema, name, kind), public[name], source)

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from riskset.config.load import output_of
 from riskset.config.schema import Config
 from riskset.errors import ConfigError, RisksetError
 from riskset.execution.scratch import private_folder
-from riskset.execution.stopping import finish_regardless
+from riskset.execution.stopping import publishing
 from riskset.warehouse.catalogue import planned_names
 from riskset.warehouse.contents import Contents, definitions
 from riskset.warehouse.database import Database
@@ -27,7 +28,7 @@ def store_schema(config: Config) -> str:
 
 def check_destination(db: Database, config: Config) -> None:
     """Refuse before the heavy work what `publish` or the report would refuse after it."""
-    output, schema = _output(config), config.output_schema
+    output, schema = output_of(config), config.output_schema
     for key, file in {"output": output, "report": config.report}.items():
         if file and (problem := _why_unwritable(file)):
             raise ConfigError(f"{key}: {file} cannot be written, as {problem}. Name another file.")
@@ -42,32 +43,31 @@ def check_destination(db: Database, config: Config) -> None:
 
 
 def publish(db: Database, config: Config, contents: Contents, record: RunRecord) -> None:
-    output = _output(config)
+    output = output_of(config)
     try:
-        # Making this folder also clears what a killed run left beside the output.
+        # Making a private folder also clears what a killed run left beside the output.
         with (
             private_folder(output.parent) as private,
-            staged_spells(contents.spell_files, output, config.output_schema) as spells,
+            staged_spells(contents.spell_files, private, output, config.output_schema) as spells,
         ):
             if not holds_data(output):
                 # A new file appears whole: DuckDB cannot open one whose creation was cut short.
                 draft = private / "draft.duckdb"
                 with attach(db, draft, RESULTS, read_only=False):
                     _write(db, config, contents, record, spells)
+                    db.run("5_publish/transaction:commit")
                     db.run("5_publish/transaction:checkpoint", database=RESULTS)
-                if _take_place(draft, output):
+                with suppress(FileExistsError), publishing():
+                    _take_place(draft, output)
                     spells.clear_others([])
                     return
             with attach(db, output, RESULTS, read_only=False, timeout=config.lock_timeout):
-                spells.clear_others(_write(db, config, contents, record, spells))
+                superseded = _write(db, config, contents, record, spells)
+                with publishing():
+                    db.run("5_publish/transaction:commit")
+                spells.clear_others(superseded)
     except OSError as error:
         raise RisksetError(f"The results cannot be written to {output}: {error.strerror}.") from None
-
-
-def _output(config: Config) -> Path:
-    if config.output is None:
-        raise ConfigError("output is missing. Name the DuckDB file for the results in the config, or with --output.")
-    return config.output
 
 
 def _why_unwritable(file: Path) -> str | None:
@@ -82,14 +82,14 @@ def _why_unwritable(file: Path) -> str | None:
 
 
 def _write(db: Database, config: Config, contents: Contents, record: RunRecord, spells: SpellFolder) -> list[str]:
-    """Replace the attached file's results. Returns the spell folders of the runs before."""
+    """Replace the attached file's results, all but the commit. Returns the spell folders of the runs before."""
     schema, store = config.output_schema, store_schema(config)
-    inventory = take_inventory(db, _output(config), schema)
+    inventory = take_inventory(db, output_of(config), schema)
     wanted = list(definitions(contents, schema, spells.place()))
     inventory.refuse_clashes(definition.object for definition in wanted)
     runs = inventory.runs
     earlier = db.rows("5_publish/runs:spell_folders", runs=runs.path) if runs else []
-    with _transaction(db):
+    with _undone_on_failure(db):
         stale = [found for found in inventory.ours if found != runs]
         db.run("5_publish/objects:clear", database=RESULTS, schemas=[schema, store], objects=stale)
         for definition in wanted:
@@ -107,7 +107,7 @@ def _write(db: Database, config: Config, contents: Contents, record: RunRecord, 
 
 
 @contextmanager
-def _transaction(db: Database) -> Iterator[None]:
+def _undone_on_failure(db: Database) -> Iterator[None]:
     db.run("5_publish/transaction:begin")
     try:
         yield
@@ -115,21 +115,18 @@ def _transaction(db: Database) -> Iterator[None]:
         with suppress(RisksetError):
             db.run("5_publish/transaction:rollback")
         raise
-    finish_regardless()
-    db.run("5_publish/transaction:commit")
 
 
-def _take_place(draft: Path, output: Path) -> bool:
-    """False if another run made the output first."""
+def _take_place(draft: Path, output: Path) -> None:
+    """Raises FileExistsError if another run made the output first."""
     if holds_data(output):
-        return False
+        raise FileExistsError
     # A log left by a deleted database would be replayed onto this one.
     output.with_name(f"{output.name}.wal").unlink(missing_ok=True)
     try:
         output.hardlink_to(draft)
     except OSError:
         if holds_data(output):
-            return False
+            raise FileExistsError from None
         # The output is an empty file, or its file system has no hard links.
         draft.replace(output)
-    return True

@@ -8,8 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
-from riskset.execution.scratch import private_folder
-
 UNPUBLISHED = "unpublished"
 
 
@@ -38,21 +36,17 @@ class SpellFolder:
 
 
 @contextmanager
-def staged_spells(files: Sequence[Path], output: Path, schema: str) -> Iterator[SpellFolder]:
-    """Move the files to the output's disk, which may be slow, before anything is locked."""
-    if not files:
-        yield SpellFolder(output, schema, None)
-        return
-    with private_folder(output.parent) as private:
-        staged = private / "spells"
-        staged.mkdir()
-        (staged / UNPUBLISHED).touch()
-        for number, file in enumerate(files):
-            shutil.move(file, staged / f"{number:06}.parquet")
-        folder = SpellFolder(output, schema, staged)
-        try:
-            yield folder
-        except Exception:
-            if folder.path and (folder.path / UNPUBLISHED).exists():
-                shutil.rmtree(folder.path, ignore_errors=True)
-            raise
+def staged_spells(files: Sequence[Path], private: Path, output: Path, schema: str) -> Iterator[SpellFolder]:
+    """Move the files to a private folder on the output's disk, which may be slow, before anything is locked."""
+    staged = private / "spells"
+    staged.mkdir()
+    (staged / UNPUBLISHED).touch()
+    for number, file in enumerate(files):
+        shutil.move(file, staged / f"{number:06}.parquet")
+    folder = SpellFolder(output, schema, staged if files else None)
+    try:
+        yield folder
+    except Exception:
+        if folder.path and (folder.path / UNPUBLISHED).exists():
+            shutil.rmtree(folder.path, ignore_errors=True)
+        raise
