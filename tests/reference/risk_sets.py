@@ -1,0 +1,154 @@
+"""Risk sets, one person and one interval at a time."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+from itertools import count, pairwise
+
+import pandas as pd
+
+from reference.clock import Clock, amount
+from reference.history import EXPRESSIONS, by_person, looked_back, measured
+
+
+@dataclass
+class Span:
+    entry: Fraction
+    exit: Fraction
+    values: dict
+    cause: str | None = None
+    event: str | None = None
+
+
+@dataclass
+class Person:
+    id: object
+    clock: Clock
+    spans: list[Span]
+    rows: list[dict] = field(default_factory=list)  # with the event row that event_first leaves out
+
+
+def causes_of(config):
+    model = config.get("model", {})
+    causes = config.get("causes") or {"censoring": {"censored": config["followup"]["censored"]}}
+    return {name: model | cause for name, cause in causes.items()}
+
+
+def first_interval(config):
+    return 0 if "interval" in config["followup"] else 1
+
+
+def span_of(row, clock, config):
+    followup = config["followup"]
+    if "interval" in followup:
+        entry, end = clock.boundary(row[followup["interval"]] - 1), clock.boundary(row[followup["interval"]])
+    else:
+        entry = clock.time(row[followup["entry"]]) if "entry" in followup else Fraction(0)
+        end = clock.time(row[followup["exit"]]) + bool(followup.get("exit_inclusive"))
+    status = row[followup["status"]]
+    cause = next((name for name, cause in causes_of(config).items() if status in cause.get("censored", [])), None)
+    return Span(entry, end, row, cause, status if status in followup["event"] else None)
+
+
+def settle_gaps(spans, config):
+    followup = config["followup"]
+    censors = followup.get("gaps", "censor" if "bridge" in followup else None) == "censor"
+    for span, following in pairwise(spans):
+        gap = following.entry - span.exit
+        if span.event:
+            continue
+        if "bridge" in followup and gap <= amount(followup["bridge"]):
+            span.exit, span.cause = following.entry, None
+        elif gap > 0 and censors and not span.cause:
+            span.cause = next(iter(causes_of(config)))
+
+
+def followed(spans):
+    """The rows from time 0 to the first censoring or event."""
+    kept = []
+    for span in spans:
+        if span.exit >= 0:
+            kept.append(span)
+            if span.cause or span.event:
+                break
+    return kept
+
+
+def covering(spans, start, last_seen):
+    """The row on which a person is observed at an interval's start."""
+    final = spans[-1]
+    candidates = [span for span in spans if span.entry <= start < span.exit]
+    if start == 0 and spans[0].entry == 0:
+        candidates += [span for span in spans if span.entry == span.exit == 0]
+    if last_seen and final.cause and final.exit == start:
+        candidates += [span for span in spans if span.entry < span.exit == start]
+    return candidates[0] if candidates else None
+
+
+def intervals_at_risk(person, config):
+    followup, clock, final = config["followup"], person.clock, person.spans[-1]
+    last_seen, first = followup.get("censored_exit") == "last_seen", first_interval(config)
+    exit_t = clock.holding(final.exit, first)
+    if last_seen and final.cause and exit_t is not None and final.exit == clock.boundary(exit_t):
+        exit_t += 1
+    for t in count(first):
+        if t > clock.last or clock.boundary(t - 1) > final.exit:
+            return
+        start, end = clock.boundary(t - 1), clock.boundary(t)
+        if span := covering(person.spans, start, last_seen):
+            event = final.event if t == exit_t else None
+            yield span.values | {
+                "id": person.id,
+                "t": t,
+                "cause": final.cause if t == exit_t else None,
+                "event": event,
+                "in_risk_set": not (event and followup.get("ties") == "event_first"),
+                "exposure": float(sum(max(0, min(end, s.exit) - max(start, s.entry)) for s in person.spans)),
+                "length": float(end - start),
+            }
+
+
+def apply_rules(person, config):
+    """A rule that first holds at t censors at the end of t - 1."""
+    rules = {name: cause["rule"] for name, cause in causes_of(config).items() if "rule" in cause}
+    intervals = {row["t"] for row in person.rows}
+    for row in person.rows:
+        row["continues"] = row["t"] + 1 in intervals
+    for index, row in enumerate(person.rows):
+        broken = [name for name, rule in rules.items() if EXPRESSIONS[rule](person.rows[: index + 1])]
+        if broken:
+            end = person.clock.boundary(row["t"] - 1)
+            person.rows = person.rows[:index]
+            person.spans = [Span(s.entry, min(s.exit, end), s.values) for s in person.spans if index and s.entry < end]
+            if person.rows:
+                person.rows[-1]["cause"] = person.spans[-1].cause = broken[0]
+            return
+
+
+def people_of(config):
+    followup = config["followup"]
+    measurements = [(section, by_person(section)) for section in config.get("measurements", [])]
+    records = [(name, section, by_person(section)) for name, section in config.get("records", {}).items()]
+    people = []
+    for key, rows in by_person(followup).items():
+        clock = Clock(config.get("intervals", {"width": 1}), rows[0].get(followup.get("origin")))
+        spans = sorted((span_of(row, clock, config) for row in rows), key=lambda span: (span.entry, span.exit))
+        settle_gaps(spans, config)
+        person = Person(key, clock, followed(spans))
+        for row in intervals_at_risk(person, config) if person.spans else []:
+            start = clock.boundary(row["t"] - 1)
+            for section, dated in measurements:
+                row |= measured(section, dated.get(key, []), clock, start)
+            for name, section, dated in records:
+                row[name] = looked_back(section, dated.get(key, []), clock, start)
+            person.rows.append(row)
+            for name, expression in config.get("history", {}).items():
+                row[name] = EXPRESSIONS[expression](person.rows)
+        apply_rules(person, config)
+        people.append(person)
+    return people
+
+
+def person_periods(people):
+    """Every row of every person, in order of person and interval."""
+    rows = [row | {"censored": int(row["cause"] is not None)} for person in people for row in person.rows]
+    return pd.DataFrame(rows)
