@@ -1,0 +1,1 @@
+"""Benchmarks and validation by simulation. `python -m benchmarks --help` lists them."""

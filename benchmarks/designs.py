@@ -1,0 +1,149 @@
+"""Cohorts whose truth is known exactly. They share no code with riskset, not even its simulator."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.random import Generator
+from scipy.special import expit, logit
+
+Config = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Design:
+    config: Callable[[Generator], Config]  # with a new cohort as its sources
+    truth: dict[tuple[str, str], float]  # by model and term, or by "curve" and quantity
+
+
+def _followup(lost: np.ndarray, died: np.ndarray | bool = False, **columns: np.ndarray) -> Config:
+    status = np.where(lost, "lost", np.where(died, "died", "completed"))
+    source = pa.table({"id": np.arange(len(lost)), "status": status, **columns})
+    statuses = {"censored": ["lost"], "event": ["died"], "other": ["completed"]}
+    return {"source": source, "id": "id", "exit": "exit", "status": "status", **statuses}
+
+
+def _first(struck: np.ndarray) -> np.ndarray:
+    """Each person's first interval that struck, from 1; infinite if none did."""
+    return np.where(struck.any(axis=1), struck.argmax(axis=1) + 1, np.inf)
+
+
+WIDTH = 2
+LOG_RATES = np.linspace(-2.8, -3.4, 8)
+
+
+def _links(rng: Generator, people: int = 1000) -> Config:
+    """Piecewise-exponential times: the exponential model holds, and so does cloglog on their intervals."""
+    x, arm = rng.normal(size=people), rng.integers(0, 2, people)
+    waits = rng.exponential(np.exp(-LOG_RATES - (0.5 * x - 0.4 * arm)[:, None]))
+    times = np.where(waits < WIDTH, WIDTH * np.arange(len(LOG_RATES)) + waits, np.inf).min(axis=1)
+    horizon = WIDTH * len(LOG_RATES)
+    return {
+        "followup": _followup(times < horizon, exit=np.minimum(times, horizon), x=x, arm=arm),
+        "intervals": {"width": WIDTH},
+        "model": {"formula": "x + arm"},
+        "models": {"cloglog": {"link": "cloglog"}, "exponential": {"link": "exponential"}},
+    }
+
+
+LINKS_TRUTH = {
+    (link, term): value
+    for link, shift in (("cloglog", np.log(WIDTH)), ("exponential", 0))
+    for term, value in {"t[3]": LOG_RATES[2] + shift, "x": 0.5, "arm": -0.4}.items()
+}
+
+INTERCEPTS = np.linspace(-2.4, -3.0, 10)
+
+
+def _history(rng: Generator, people: int = 1000) -> Config:
+    """A logistic hazard in a marker and its last change, with late entry and deaths."""
+    t = np.arange(1, len(INTERCEPTS) + 1)
+    shape, x = (people, len(t)), rng.normal(size=people)
+    measured = (rng.random(shape) < 0.5) | (t == 1)
+    marker = (rng.normal(0, np.where(t == 1, 1, 0.6), shape) * measured).cumsum(axis=1)
+    taken = t - 1 - rng.random(shape)
+    entry = rng.uniform(0, 5, people) * (rng.random(people) < 0.5)
+    entered = entry[:, None] <= t - 1
+    # The change is since the person's previous risk set, and 0 in their first.
+    change = np.diff(marker, axis=1, prepend=0) * (entry[:, None] <= t - 2)
+    hazard = expit(INTERCEPTS + 0.3 * x[:, None] + 0.5 * marker - 0.4 * change)
+    lost = _first(entered & (rng.random(shape) < hazard))
+    died = _first(entered & (rng.random(shape) < expit(-3.5 + 0.4 * marker)))
+    last = np.minimum(np.minimum(lost, died), len(t))
+    exit = last - rng.uniform(0, 0.99, people) * (np.minimum(lost, died) == last)
+    person, visit = np.nonzero(measured & (taken < exit[:, None]))
+    markers = pa.table({"id": person, "time": taken[person, visit], "marker": marker[person, visit]})
+    return {
+        "followup": _followup(lost == last, died == last, entry=entry, exit=exit, x=x) | {"entry": "entry"},
+        "intervals": {"width": 1},
+        "measurements": [{"source": markers, "id": "id", "time": "time"}],
+        "history": {"change": "marker - lag(marker, 1, marker) OVER past"},
+        "models": {"logit": {"formula": "x + marker + change"}},
+    }
+
+
+HISTORY_TRUTH = {
+    ("logit", term): value for term, value in {"t[3]": INTERCEPTS[2], "x": 0.3, "marker": 0.5, "change": -0.4}.items()
+}
+
+FRAIL_SHARE, MONTHS = 0.75, 24
+HIDDEN_LOGITS = np.array([-4.5, 0.0])  # the robust, the frail
+
+
+def _misspecified(rng: Generator, people: int = 1000) -> Config:
+    """The model has one constant hazard for each arm; in truth most people leave at once and the rest stay."""
+    frail, arm = rng.random(people) < FRAIL_SHARE, rng.integers(0, 2, people)
+    lost = rng.geometric(expit(HIDDEN_LOGITS[frail.astype(int)] + 0.5 * arm))
+    return {
+        "followup": _followup(lost <= MONTHS, exit=np.minimum(lost, MONTHS), arm=arm),
+        "intervals": {"width": 1},
+        "models": {"constant": {"formula": "arm", "baseline": "1"}},
+    }
+
+
+def _pooled_logit(arm: int) -> float:
+    """What the misspecified fit tends to: expected censorings over expected rows."""
+    hazards = expit(HIDDEN_LOGITS + 0.5 * arm)
+    censorings = np.array([1 - FRAIL_SHARE, FRAIL_SHARE]) * (1 - (1 - hazards) ** MONTHS)
+    return logit(censorings.sum() / (censorings / hazards).sum())
+
+
+MISSPECIFIED_TRUTH = {
+    ("constant", "intercept"): _pooled_logit(0),
+    ("constant", "arm"): _pooled_logit(1) - _pooled_logit(0),
+}
+
+HORIZON = 10
+DEATH_RATES = np.array([[0.01, 0.12], [0.01, 0.06]])  # by arm, then well or sick
+DROPOUT_RATES = np.array([0.01, 0.12])
+
+
+def _curve(rng: Generator, people: int = 1000) -> Config:
+    """Death and dropout in continuous time, both far commoner in the sick half, analysed by logit on 50 intervals."""
+    sick, arm = rng.integers(0, 2, (2, people))
+    death, dropout = rng.exponential(1 / DEATH_RATES[arm, sick]), rng.exponential(1 / DROPOUT_RATES[sick])
+    exit = np.minimum(np.minimum(death, dropout), HORIZON)
+    return {
+        "followup": _followup(dropout == exit, death == exit, exit=exit, sick=sick, arm=arm),
+        "intervals": {"width": 0.2, "horizon": HORIZON},
+        "model": {"formula": "sick", "baseline": "t"},
+        "weights": {"by": "arm", "bootstrap": 200, "seed": int(rng.integers(2**31))},
+    }
+
+
+RISKS = (1 - np.exp(-HORIZON * DEATH_RATES)).mean(axis=1)
+CURVE_TRUTH = {
+    ("curve", "risk"): RISKS.mean(),
+    ("curve", "risk_unweighted"): RISKS.mean(),
+    ("curve", "risk_difference"): RISKS[1] - RISKS[0],
+    ("curve", "risk_ratio"): RISKS[1] / RISKS[0],
+}
+
+DESIGNS = {
+    "links": Design(_links, LINKS_TRUTH),
+    "history": Design(_history, HISTORY_TRUTH),
+    "misspecified": Design(_misspecified, MISSPECIFIED_TRUTH),
+    "curve": Design(_curve, CURVE_TRUTH),
+}
