@@ -1,23 +1,154 @@
 """Where a table comes from, and how its text is to be read."""
 
+import re
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    ValidationInfo,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
 from riskset.config.base import Section
+from riskset.config.paths import absolute, matching_files
+from riskset.redaction import redact
+
+POSTGRES_SCHEMES = ("postgresql://", "postgres://")
+
+
+class Relation(Section):
+    """A table or a query."""
+
+    database: str | None = Field(None, repr=False, description="A DuckDB file, or a postgresql:// address.")
+    table: str | None = Field(None, description="A table or view of that database: name or schema.name.")
+    query: str | None = Field(None, description="One SELECT, on that database or on files.")
+
+    @property
+    def is_postgres(self) -> bool:
+        return (self.database or "").startswith(POSTGRES_SCHEMES)
+
+    @field_validator("database", mode="before")
+    @classmethod
+    def _database_from_folder(cls, database: Any, info: ValidationInfo) -> Any:
+        if isinstance(database, PathLike | str) and not str(database).startswith(POSTGRES_SCHEMES):
+            return str(_local_path(database, info))
+        return database
+
+    @field_validator("query")
+    @classmethod
+    def _files_from_folder(cls, query: str | None, info: ValidationInfo) -> str | None:
+        # A database that failed its own check is absent here, and leaves the query's dialect unknown.
+        if query is None or "database" not in info.data or (info.data["database"] or "").startswith(POSTGRES_SCHEMES):
+            return query
+        from riskset.config.query import Query
+
+        return Query(query).with_paths_from(_folder(info))
+
+    @model_validator(mode="after")
+    def _table_or_query(self) -> Self:
+        if (self.table is None) == (self.query is None) or (self.table is not None and self.database is None):
+            raise ValueError("give database with either table or query, or a query alone.")
+        return self
+
+    @field_serializer("database", "query", when_used="json-unless-none")
+    def _without_password(self, text: str) -> str:
+        return redact(text)
+
+
+def _folder(info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder") or Path.cwd())
+
+
+def _local_path(spelling: str | PathLike[str], info: ValidationInfo) -> Path:
+    if not str(spelling).strip():
+        raise ValueError("this is empty. Name a file.")
+    if re.match(r"[a-z][a-z0-9+]+://|(host|dbname|user)=", str(spelling)):
+        raise ValueError(
+            "this is an address, not a file. Download a remote file first; "
+            "for PostgreSQL, write {database: postgresql://user@host/name, table: ...}."
+        )
+    return absolute(spelling, _folder(info))
+
+
+def _checked_source(source: Any, info: ValidationInfo) -> Any:
+    if isinstance(source, str | PathLike):
+        return _local_path(source, info)
+    if isinstance(source, list | tuple) and source and all(isinstance(item, str | PathLike) for item in source):
+        return [_local_path(item, info) for item in source]
+    if isinstance(source, dict | Relation):
+        return Relation.model_validate(source, context=info.context)
+    if _is_frame(source):
+        return source
+    raise ValueError(
+        "give a file, a glob, a folder or a list of them; {database, table}; {query}; "
+        "or, in Python, a pandas, Polars or Arrow table."
+    )
+
+
+def _is_frame(source: Any) -> bool:
+    return hasattr(source, "__arrow_c_stream__") and hasattr(source, "columns") and hasattr(source, "shape")
+
+
+def _described(source: Any) -> Any:
+    if _is_frame(source):
+        return frame_label(source)
+    return source
+
+
+def frame_label(frame: Any) -> str:
+    return f"the {type(frame).__module__.partition('.')[0]} table in memory"
+
+
+def _listed(value: Any) -> Any:
+    return value if value is None or isinstance(value, list | tuple) else [value]
+
+
+Origin = Annotated[
+    Any,
+    BeforeValidator(_checked_source, json_schema_input_type=str | list[str] | Relation),
+    PlainSerializer(_described, when_used="json"),
+]
+Texts = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | float | list[str | float])]
 
 
 class Sourced(Section):
-    source: Any = Field(description="A file, glob or folder; {database, table}; or {query}.")
-    missing_values: list[str] | None = Field(None, description="Spellings of a missing value.")
-    date_format: str | None = Field(None, description="A strptime format, such as %d/%m/%Y.")
+    source: Origin = Field(description="A file, glob, folder or list of them; {database, table}; or {query}.")
+    missing_values: Texts | None = Field(None, description="Spellings of a missing value. Default: NA and a dot.")
+    date_format: str | None = Field(None, description="How dates are written, such as '%d/%m/%Y'.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, where the numbers leave it open.")
+    text_columns: Texts = Field([], description="Columns to keep as text, although they hold numbers or dates.")
+    encoding: str | None = Field(None, description="Of a text, SAS or Stata file. Default: Unicode or cp1252.")
+    sheet: str | None = Field(None, description="The sheet of a workbook. Default: the one that has the columns.")
 
-    @field_validator("source")
+    @field_validator("date_format")
     @classmethod
-    def _from_folder(cls, source: Any, info: ValidationInfo) -> Any:
-        folder = Path((info.context or {}).get("folder", "."))
-        return (folder / source).absolute() if isinstance(source, str | Path) else source
+    def _names_a_day(cls, date_format: str | None) -> str | None:
+        if date_format is not None and not re.search("%-?[Yy]", date_format):
+            raise ValueError("write it with strptime's codes, such as '%d/%m/%Y' for 31/01/2020.")
+        return date_format
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            "a".encode(encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"'{encoding}' is not an encoding. Examples are utf-8, cp1250 and shift_jis.") from None
+        return encoding
 
     def input_files(self) -> list[Path]:
-        return [self.source] if isinstance(self.source, Path) else list(self.source)
+        """The files on disk that this source reads."""
+        source = self.source
+        patterns = [source] if isinstance(source, Path) else list(source) if isinstance(source, list) else []
+        if isinstance(source, Relation) and not source.is_postgres:
+            from riskset.config.query import Query
+
+            patterns += [Path(source.database)] if source.database else []
+            patterns += [Path(file.name) for file in Query(source.query).files] if source.query else []
+        return list(dict.fromkeys(file for pattern in patterns for file in matching_files(Path(pattern))))

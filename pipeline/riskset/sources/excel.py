@@ -1,0 +1,81 @@
+"""Workbooks. A sheet is written out as text, since its cells are no more typed than those of a CSV."""
+
+import csv
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from riskset.errors import ConfigError, DataError, suggestion
+from riskset.extras import require
+from riskset.sources.delimited import LINES_FOR_HEADER, DelimitedFile
+from riskset.sources.text import TextSource
+
+ERROR_VALUES = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?", "Num": "#NUM!", "Ref": "#REF!", "Value": "#VALUE!"}
+ROUNDED_NUMBER = re.compile(r"-?0|-?(0|[1-9]\d*)\.\d+")
+MIDNIGHT = re.compile(r"(?<=^\d{4}-\d\d-\d\d) 00:00:00$")
+
+
+class ExcelSource(TextSource):
+    def _open(self, file: Path, label: str, mentions: Sequence[str]) -> DelimitedFile:
+        fastexcel = require("fastexcel", "excel")
+        try:
+            workbook = fastexcel.read_excel(file)
+            sheet = self._sheet(workbook, label, mentions)
+            rows = _rows(workbook, sheet)
+        except fastexcel.FastExcelError as error:
+            cause = str(error).splitlines()[0]
+            raise DataError(f"{self.key}: {label} cannot be read as a workbook ({cause}). Save it again.") from None
+        path = self.db.scratch / f"{uuid4().hex}.csv"
+        with path.open("w", encoding="utf-8", newline="") as text:
+            csv.writer(text).writerows(rows)
+        return DelimitedFile(path, self.key, f"sheet '{sheet}' of {label}", "utf-8", mentions, unit="row")
+
+    def _sheet(self, workbook: Any, label: str, mentions: Sequence[str]) -> str:
+        names: list[str] = workbook.sheet_names
+        if (chosen := self.spec.sheet) is not None:
+            if matches := [name for name in names if name.strip().lower() == chosen.strip().lower()]:
+                return matches[0]
+            raise ConfigError(
+                f"{self.key}.sheet: {label} has no sheet '{chosen}', only {', '.join(names)}.{suggestion(chosen, names)}"
+            )
+        if len(names) == 1:
+            return names[0]
+        wanted = {name.strip().lower() for name in mentions}
+        heads = {name: _rows(workbook, name, LINES_FOR_HEADER) for name in names}
+        found = {
+            name: max(len(wanted & {cell.strip().lower() for cell in row}) for row in rows)
+            for name, rows in heads.items()
+            if rows
+        }
+        best = [name for name in found if found[name] == max(found.values())] or names[:1]
+        if len(best) > 1:
+            raise ConfigError(
+                f"{self.key}: {label} has the sheets {', '.join(best)}. Choose one beside the source, "
+                f"such as sheet: {best[0]}"
+            )
+        return best[0]
+
+
+def _rows(workbook: Any, sheet: str, limit: int | None = None) -> list[tuple[str, ...]]:
+    """Every cell's text. The library rounds numbers that it gives as text, so those are taken as numbers."""
+    options = {"header_row": None, "skip_rows": 0, "n_rows": limit}
+    texts, errors = workbook.load_sheet(sheet, dtypes="string", **options).to_arrow_with_errors()
+    numbers = workbook.load_sheet(sheet, dtypes="float", **options).to_arrow()
+    columns = [
+        list(map(_cell, text.to_pylist(), number.to_pylist()))
+        for text, number in zip(texts.columns, numbers.columns, strict=True)
+    ]
+    for error in errors.errors if errors else []:
+        row, column = error.offset_position
+        columns[column][row] = next((v for k, v in ERROR_VALUES.items() if f"({k})" in error.detail), "#ERROR!")
+    return list(zip(*columns, strict=True))
+
+
+def _cell(text: str | None, number: float | None) -> str:
+    if text is None:
+        return ""
+    if number is None:
+        return MIDNIGHT.sub("", text)
+    return repr(number) if ROUNDED_NUMBER.fullmatch(text) and number != float(text) else text

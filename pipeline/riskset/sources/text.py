@@ -1,0 +1,76 @@
+"""CSV and its relatives."""
+
+import csv
+import glob
+from collections.abc import Sequence
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import duckdb
+
+from riskset.config.source import Sourced
+from riskset.errors import DataError
+from riskset.sources.delimited import LONGEST_ROW, DelimitedFile
+from riskset.sources.readings import Role
+from riskset.sources.source import FileSource, short_name
+from riskset.warehouse.database import Database
+
+
+class TextSource(FileSource):
+    """DuckDB reads a regular UTF-8 file where it lies. Any other is first rewritten as one, in scratch space."""
+
+    is_costly_to_scan = True
+
+    def __init__(self, db: Database, spec: Sourced, key: str, files: list[Path], mentions: Sequence[str]) -> None:
+        self.db, self.spec, self.key = db, spec, key
+        self.tables = [self._open(file, short_name(file, files), mentions) for file in files]
+        super().__init__(db, spec, key, files, [table.header for table in self.tables])
+        self.leans_to_decimal_comma = any(table.leans_to_decimal_comma for table in self.tables)
+        self._is_regular = True
+        self._rewritten: list[Path] = []
+
+    def _open(self, file: Path, label: str, mentions: Sequence[str]) -> DelimitedFile:
+        return DelimitedFile(file, self.key, label, self.spec.encoding, mentions)
+
+    def load(self, name: str, roles: dict[str, Role]) -> dict[str, str]:
+        try:
+            return super().load(name, roles)
+        except DataError as error:
+            if not (self._is_regular and isinstance(error.__cause__, duckdb.InvalidInputException)):
+                raise
+            # Rewriting mends what is harmless, such as mixed line ends, and names the line of what is not.
+            self._is_regular = False
+            return super().load(name, roles)
+        finally:
+            while self._rewritten:
+                self._rewritten.pop().unlink(missing_ok=True)
+
+    def place(self, row: int) -> str:
+        lines = ((table, line) for table in self.tables for line, _ in table.rows())
+        return next((table.place(line) for table, line in islice(lines, row - 1, None)), self.label)
+
+    def _lay_out(self, name: str, columns: dict[str, str]) -> set[str]:
+        layouts = [self._layout(table, list(columns)) for table in self.tables]
+        scans = [
+            {**layout, "files": [glob.escape(str(path)) for path, _ in alike]}
+            for layout, alike in groupby(layouts, key=lambda pair: pair[1])
+        ]
+        self.db.run("1_sources/text", name=name, scans=scans, columns=list(columns), longest_row=LONGEST_ROW)
+        return set(columns)
+
+    def _layout(self, table: DelimitedFile, columns: list[str]) -> tuple[Path, dict[str, Any]]:
+        positions = [table.header.index(self._spelling(column, table.header, table.label)) for column in columns]
+        if self._is_regular and table.suits_duckdb:
+            width, skip = len(table.header), table.header_row + 1
+            return table.path, {"delimiter": table.delimiter, "skip": skip, "width": width, "positions": positions}
+        path = self.db.scratch / f"{uuid4().hex}.csv"
+        self._rewritten.append(path)
+        with path.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file)
+            # The first row fixes the line end, and the first cell keeps a row whose needed cells are all blank.
+            writer.writerow(["line"])
+            writer.writerows([line, *map(cells.__getitem__, positions)] for line, cells in table.rows())
+        width = len(columns) + 1
+        return path, {"delimiter": ",", "skip": 1, "width": width, "positions": list(range(1, width))}
