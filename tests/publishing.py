@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
+import duckdb
 import numpy as np
 
 from riskset.config.load import load_config
@@ -64,3 +65,13 @@ def publish_to(config, made=None, fingerprints=None):
     with database() as db:
         check_destination(db, config)
         publish(db, config, made or contents(config), record)
+
+
+def query(file, sql):
+    with duckdb.connect(file, read_only=True) as connection:
+        return connection.execute(sql).fetchall()
+
+
+def execute(file, sql):
+    with duckdb.connect(file) as connection:
+        connection.execute(sql)

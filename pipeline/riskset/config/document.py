@@ -80,7 +80,7 @@ def parse_yaml(text: str | bytes, place: str) -> Any:
         raise ConfigError(f"{place} is not YAML text. If it is meant to be, save it as UTF-8.") from None
     except RecursionError:
         raise ConfigError(f"{place} is nested too deeply, or an alias in it contains itself.") from None
-    except ValueError as error:
+    except (ValueError, KeyError, AttributeError) as error:  # A value does not fit its tag, as in 2020-13-45.
         raise ConfigError(redact(f"{place} cannot be read: {error}.")) from None
 
 

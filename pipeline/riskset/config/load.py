@@ -82,6 +82,8 @@ def _setting_problems(config: Config) -> Iterator[str]:
         )
     if not schema.strip() or schema in RESERVED_SCHEMAS or schema.startswith("_riskset"):
         yield f"schema: '{config.output_schema}' cannot hold results. Choose another name."
+    if config.report and config.report.suffix.lower() not in (".html", ".htm"):
+        yield f"report: {config.report} is no HTML file. End its name in .html."
 
 
 def _overwrite_problems(config: Config, file: Path | None) -> Iterator[str]:
@@ -102,4 +104,4 @@ def _overwrite_problems(config: Config, file: Path | None) -> Iterator[str]:
         ):
             yield f"{key}: {target} is an input of this study. Name another file."
     if config.output and config.report and is_same_file(config.output, config.report):
-        yield "report and output name the same file. Give the report a name that ends in .html."
+        yield "report and output name the same file. Give each its own."

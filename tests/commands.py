@@ -1,0 +1,48 @@
+"""The `riskset` command as a real process, and a small study for it."""
+
+import subprocess
+import sys
+import time
+
+RISKSET = [sys.executable, "-m", "riskset"]
+
+CONFIG = """\
+output: results.duckdb
+followup: {source: cohort.csv, id: id, exit: day, status: status, censored: [lost], other: [stayed]}
+intervals: {width: 1}
+resources: {temp_directory: scratch}
+"""
+
+
+def write_study(folder):
+    """Five people: one is lost in each of two intervals, so the hazards are 1/5 and 1/4."""
+    (folder / "cohort.csv").write_text("id,day,status\n1,1,lost\n2,2,lost\n3,2,stayed\n4,2,stayed\n5,2,stayed\n")
+    (folder / "config.yaml").write_text(CONFIG)
+    return folder
+
+
+def start(folder, *arguments, program=RISKSET, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen([*program, *arguments], cwd=folder, text=True, **(pipes | options))
+
+
+def finish(process):
+    try:
+        out, err = process.communicate(timeout=120)
+    finally:
+        process.kill()
+    assert "Traceback" not in (err or "")
+    return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+
+def command(folder, *arguments, **options):
+    return finish(start(folder, *arguments, **options))
+
+
+def wait_until(condition, process):
+    deadline = time.monotonic() + 120
+    while not condition():
+        if process.poll() is not None or time.monotonic() > deadline:
+            process.kill()
+            raise AssertionError(f"The moment never came: {process.communicate()}")
+        time.sleep(0.002)
