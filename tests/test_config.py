@@ -91,6 +91,8 @@ def bomb(line):
         ("formula: x", "It belongs under model."),
         ("  horizon: 90", "It belongs under intervals."),
         ("model: {memory_limt: 4GB}", "Did you mean 'memory_limit'? It belongs under resources."),
+        ("measurements: [{source: a.csv, id: i, time: t, column: x}]", "Did you mean 'columns'?"),
+        ("measurements: [{source: {database: a.db, tabel: x}, id: i, time: t}]", "Did you mean 'table'?"),
         ("model: {link: logti}", "Did you mean 'logit'?"),
         ("model: age + sex", "model must be indented 'key: value' lines"),
         ("resources: {memory_limit: 4}", "too little to run in"),

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from types import NoneType, UnionType
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, BeforeValidator, ValidationError
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from riskset.errors import ConfigError, suggestion
@@ -14,6 +16,7 @@ from riskset.redaction import redact
 S = TypeVar("S", bound=BaseModel)
 
 LONGEST_VALUE_SHOWN = 60
+SLIP = 0.8  # How alike two keys must be for one to be a slip of the pen.
 
 # By the first word of pydantic's error type.
 _EXPECTED = {
@@ -57,7 +60,13 @@ def _options(annotation: Any) -> list[Any]:
 def _keys(annotation: Any) -> dict[str, Any]:
     """The keys of a section with their types; none if it is no section."""
     sections = [option for option in _options(annotation) if hasattr(option, "model_fields")]
-    return {field.alias or name: field.annotation for one in sections for name, field in one.model_fields.items()}
+    return {field.alias or name: _type(field) for one in sections for name, field in one.model_fields.items()}
+
+
+def _type(field: FieldInfo) -> Any:
+    """A field of any type, such as a source, tells its forms to the JSON Schema."""
+    forms = [rule.json_schema_input_type for rule in field.metadata if isinstance(rule, BeforeValidator)]
+    return forms[0] if field.annotation is Any and forms else field.annotation
 
 
 def _member(annotation: Any) -> Any:
@@ -129,16 +138,16 @@ def _shown(value: Any) -> str:
 
 
 def _nearest_key(root: type[BaseModel], section: Any, word: str) -> str:
-    everywhere = list(_all_keys(root))
-    if word not in dict(everywhere) and (nearby := suggestion(word, _keys(section))):
-        return nearby
-    for key, path in everywhere:
-        if key == word:
-            return f" It belongs {f'under {path}' if path else 'at the top level, not indented'}."
-    for key, path in everywhere:
-        if elsewhere := suggestion(word, [key]) if key[:2] == word[:2] else "":
-            return f"{elsewhere} It belongs {f'under {path}' if path else 'at the top level, not indented'}."
-    return f" The keys here are {', '.join(_keys(section))}."
+    """The key most like `word`, of this section if no other has a nearer one."""
+    here = _keys(section)
+    homes = dict(reversed(list(_all_keys(root))))
+    slips = get_close_matches(word.lower(), here, cutoff=SLIP) or get_close_matches(word.lower(), homes, cutoff=SLIP)
+    if not slips:
+        return suggestion(word, here) or f" The keys here are {', '.join(here)}."
+    key = slips[0]
+    spelling = "" if key == word else suggestion(word, [key])
+    place = f"under {homes[key]}" if homes.get(key) else "at the top level, not indented"
+    return spelling if key in here else f"{spelling} It belongs {place}."
 
 
 def _all_keys(annotation: Any, path: str = "") -> Iterator[tuple[str, str]]:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import duckdb
+
 from riskset.config.load import output_of
 from riskset.config.schema import Config
 from riskset.errors import ConfigError, RisksetError
@@ -68,6 +70,11 @@ def publish(db: Database, config: Config, contents: Contents, record: RunRecord)
                 spells.clear_others(superseded)
     except OSError as error:
         raise RisksetError(f"The results cannot be written to {output}: {error.strerror}.") from None
+    except RisksetError as error:
+        if not isinstance(error.__cause__, duckdb.IOException | duckdb.TransactionException | duckdb.FatalException):
+            raise
+        cause = str(error.__cause__).rpartition('": ')[2]
+        raise RisksetError(f"The results cannot be written to {output}: {cause}. Is its disk full?") from None
 
 
 def _why_unwritable(file: Path) -> str | None:
