@@ -5,6 +5,8 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; d
 	$$name $(IS_RECENT) 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 
+ARGS ?= compare
+
 .PHONY: run test lint schema benchmark clean
 
 run: .venv/has-riskset
@@ -21,6 +23,7 @@ lint: .venv/has-dev
 schema: .venv/has-riskset
 	$(BIN)/riskset schema > docs/config.schema.json
 
+# Another benchmark: make benchmark ARGS=--help
 benchmark: .venv/has-benchmark
 	$(BIN)/python -m benchmarks $(ARGS)
 
@@ -35,6 +38,7 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
 	touch $@
 
-.venv/has-dev .venv/has-benchmark: .venv/has-%: pyproject.toml | $(BIN)/pip
+.venv/has-dev .venv/has-# Another benchmark: make benchmark ARGS=--help
+benchmark: .venv/has-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	touch $@ .venv/has-riskset

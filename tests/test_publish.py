@@ -181,6 +181,14 @@ def test_unchanged_means_same_inputs_same_config_and_whole_results(output):
     assert not is_unchanged()
 
 
+def test_a_hidden_password_allows_skipping_but_a_hidden_formula_does_not(output):
+    labs = [{"source": {"database": "postgresql://ann:hunter2@db/x", "table": "labs"}, "id": "id", "time": "day"}]
+    for history, is_unchanged in [({}, True), ({"a": "token = 'x'"}, False)]:
+        publish_to(config := study(output, measurements=labs, history=history))
+        with database() as db:
+            assert unchanged(db, config, {"followup": "abc"}) == is_unchanged
+
+
 def test_the_stored_config_is_resolved_and_holds_no_password(output):
     keys = {"model": {"link": "cloglog"}, "models": {"a": {"formula": "x"}}}
     config = study(output, **keys, resources={"scheduler": "tcp://ann:hunter2@127.0.0.1:8786"})

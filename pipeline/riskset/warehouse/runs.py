@@ -20,6 +20,14 @@ from riskset.warehouse.database import Database
 from riskset.warehouse.locks import attach, holds_data
 from riskset.warehouse.ownership import RESULTS, Object, store_of, take_inventory
 
+_MAY_HIDE: dict[str, Any] = {
+    "followup": {"source"},
+    "measurements": {"__all__": {"source"}},
+    "records": {"__all__": {"source"}},
+    "output": True,
+    "resources": True,
+}
+
 
 @dataclass
 class RunRecord:
@@ -56,13 +64,13 @@ def unchanged(db: Database, config: Config, fingerprints: Mapping[str, str | Non
         latest = db.rows("5_publish/runs:latest", runs=inventory.runs.path) if inventory.runs else []
     if not inventory.is_whole or not latest:
         return False
-    last, settings = latest[0], _decisive(_resolved(config))
+    last = latest[0]
     return (
         last["versions"] == _versions()
         and last["fingerprints"] == dict(fingerprints)
-        and _decisive(json.loads(last["config"])) == settings
-        # What is hidden cannot be compared.
-        and HIDDEN not in json.dumps(settings)
+        and _decisive(json.loads(last["config"])) == _decisive(_resolved(config))
+        # What is hidden cannot be compared, but fingerprints vouch for the sources and a scheduler decides nothing.
+        and HIDDEN not in json.dumps(_storable(config.model_dump(exclude=_MAY_HIDE)))
         and all(Path(made).exists() for made in (config.report, last["spell_folder"]) if made)
     )
 
