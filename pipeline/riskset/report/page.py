@@ -20,10 +20,12 @@ from riskset.report.stored import MOST_EVENTS, MOST_GROUPS, Stored, grouped, spr
 if TYPE_CHECKING:
     from riskset.results import Results
 
+SUFFIXES = (".html", ".htm")
+
 
 def write_report(results: Results, file: Path) -> None:
     """Replace `file` by the report of a run, or leave it as it was."""
-    if file.suffix.lower() not in (".html", ".htm") or is_same_file(file, results.path):
+    if file.suffix.lower() not in SUFFIXES or is_same_file(file, results.path):
         raise ConfigError(f"The report cannot be written to {file}. Name an .html file other than the results.")
     stored = Stored(results)
     page = _environment().get_template("report.html").render(stored=stored, svg=partial(_svg, stored))
