@@ -1,14 +1,20 @@
 -- Expressions on one cell, shared by the census and the conversion.
 
-{# Trimmed, and with each accent composed in one way. Trimming is slow, and few cells need it. #}
-{% macro trimmed(text) -%}
-nfc_normalize(trim({{ text }}, e' \t\r\n' || chr(160) || chr(65279)))
+{# An id of 999 is a person, even where 999 marks a missing value. #}
+{% macro unless_missing(text, role, style) -%}
+{% set missing = style.missing | reject('in', style.numeric_missing if role == 'id' else []) | list %}
+CASE WHEN {{ text }} NOT IN ({{ missing | map('literal') | join(', ') }}) THEN {{ text }} END
 {%- endmacro %}
 
-{# NULL where it is missing. An id of 999 is a person, even where 999 marks a missing value. #}
+{# Trimmed, with each accent composed in one way. #}
+{% macro trimmed(text) -%}
+nfc_normalize(trim({{ text }}, e' \t\r\n' || chr(160) || chr(8239) || chr(12288) || chr(65279)))
+{%- endmacro %}
+
+{# Trimmed, and NULL where it is missing. Trimming is slow, and few cells need it. #}
 {% macro cleaned(text, role, style) -%}
-{% set missing = style.missing | reject('in', style.numeric_missing if role == 'id' else []) | list %}
-{% for spelling in missing %}nullif({% endfor %}{{ trimmed(text) }}{% for spelling in missing %}, {{ spelling | literal }}){% endfor %}
+CASE WHEN regexp_full_match({{ text }}, '[!-~]([ -~]*[!-~])?') THEN {{ unless_missing(text, role, style) }}
+        ELSE {{ unless_missing(trimmed(text), role, style) }} END
 {%- endmacro %}
 
 {# By date_format, to which a time of day may be added. %Y would take 20 for the year 20. #}

@@ -1,5 +1,5 @@
 -- One row per row as given, typed. A misfit is a cell that is not missing, but that its column's reading cannot take.
-{% from "1_sources/cells.sql" import cleaned, compact, formatted, spelling %}
+{% from "1_sources/cells.sql" import cleaned, compact, formatted, trimmed, unless_missing %}
 
 {# A double as the column's type; as an integer only if nothing is lost. #}
 {% macro narrowed(number, column) -%}
@@ -48,8 +48,6 @@ CASE
     END::{{ column.type }}
 {%- elif column.method == 'boolean' %}
 CASE lower({{ text }}) WHEN 'true' THEN true WHEN 'false' THEN false END
-{%- elif column.method == 'words' %}
-CASE WHEN {{ text }} >= ':' OR NOT {{ matches(text, style.numbers, style) }} THEN {{ text }} END
 {%- elif column.method == 'nothing' %}
 NULL::{{ column.type }}
 {%- endif %}
@@ -68,16 +66,21 @@ NULL::{{ column.type }}
 epoch({{ cell }}) / 86400
 {%- elif column.method == 'number_as_text' %}
 regexp_replace({{ text }}, '\.0+$', '')
+{%- elif column.method == 'text' and column.role != 'id' and not style.is_copy %}
+{# Outside a CASE, DuckDB trims each value of a Parquet dictionary only once. #}
+{{ unless_missing(trimmed(raw), column.role, style) }}
 {%- elif column.method == 'text' %}
 {{ text }}
+{%- elif column.method == 'words' %}
+CASE WHEN {{ raw }} >= ':' OR NOT coalesce({{ matches(text, style.numbers, style) }}, false) THEN {{ text }} ELSE {{ otherwise }} END
 {%- elif column.method == 'whole_id' %}
 CASE WHEN NOT isnan({{ cell }}) THEN coalesce({{ narrowed(cell, column) }}, {{ otherwise }}) END
 {%- else %}
 coalesce(
 {% if column.method == 'digits' %}
     CASE WHEN try_cast({{ raw }} AS BIGINT)::VARCHAR = {{ raw }} THEN try_cast({{ raw }} AS BIGINT) END,
-{% elif style.has_usual_missing and column.method != 'words' %}
-    {{ parsed(raw, column, style) }},
+{% else %}
+    {{ parsed(raw if style.has_usual_missing else unless_missing(raw, column.role, style), column, style) }},
 {% endif %}
     CASE WHEN {{ text }} IS NOT NULL THEN coalesce({{ parsed(text, column, style) }}, {{ otherwise }}) END
 )
@@ -95,9 +98,9 @@ CASE WHEN {{ converted(column, style, 'NULL') }} IS NULL THEN
 END
 {%- endmacro %}
 
-{% macro create(given, style, name, columns, copy) %}
+{% macro create(given, style, name, columns) %}
 -- The source's columns, typed.
-CREATE OR REPLACE {{ 'TABLE' if copy else 'VIEW' }} {{ name | identifier }} AS
+CREATE OR REPLACE {{ 'TABLE' if style.is_copy else 'VIEW' }} {{ name | identifier }} AS
 SELECT
 {% for column in columns %}
 {% set value = converted(column, style, 'error(' ~ style.misfit | literal ~ ')') %}

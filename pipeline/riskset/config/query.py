@@ -17,6 +17,7 @@ Node = dict[str, Any]
 
 READS_FILES = re.compile(r"read_.*|parquet_.*|glob|sniff_csv")
 WRITES = re.compile(r"(INSERT|UPDATE|DELETE|MERGE|COPY).*_NODE")
+QUOTED = re.compile(rb"""('[^']*')+|("[^"]*")+""")
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,9 @@ class Query:
 
     @property
     def files(self) -> list[FileName]:
-        named = [_file_name(table, table["table_name"]) for table in self._files_as_tables()]
+        named = [self._file_name(table, table["table_name"]) for table in self._files_as_tables()]
         return named + [
-            _file_name(node, node["literal"]["text"])
+            self._file_name(node, node["literal"]["text"])
             for call in self._calls(READS_FILES)
             for node in _literal_strings(call["arguments"][0]["expression"])
         ]
@@ -58,7 +59,7 @@ class Query:
         edits = []
         for table in self._files_as_tables():
             if format_of(Path(table["table_name"])) == "text":
-                file = _file_name(table, table["table_name"])
+                file = self._file_name(table, table["table_name"])
                 alias = "" if table["alias"] else f" AS {identifier(Path(file.name).name.partition('.')[0])}"
                 edits.append((file.start, file.end, f"read_csv({literal(file.name)}{_arguments(options)}){alias}"))
         for call in self._calls(re.compile("read_csv(_auto)?")):
@@ -68,6 +69,11 @@ class Query:
             end = first["expression"]["query_location"] + first["expression"]["query_location_length"]
             edits += [(end, end, _arguments(unset))] if end < len(self._text) else []
         return self._edited(edits)
+
+    def _file_name(self, node: Node, name: str) -> FileName:
+        start, length = node["query_location"], node["query_location_length"]
+        quoted = QUOTED.match(self._text, start)  # A table's length includes its alias.
+        return FileName(name, start, quoted.end() if quoted else start + length)
 
     def _files_as_tables(self) -> list[Node]:
         tables = [node for node in self._nodes if node.get("type") == "BASE_TABLE" and not node["schema_name"]]
@@ -102,10 +108,6 @@ def _literal_strings(expression: Node) -> list[Node]:
     if expression.get("function_name") == "||":
         return _literal_strings(expression["arguments"][0]["expression"])
     return [expression] if expression.get("literal", {}).get("kind") == "STRING" else []
-
-
-def _file_name(node: Node, name: str) -> FileName:
-    return FileName(name, node["query_location"], node["query_location"] + node["query_location_length"])
 
 
 def _option_name(argument: Node) -> str:

@@ -25,9 +25,9 @@ POSTGRES_SCHEMES = ("postgresql://", "postgres://")
 class Relation(Section):
     """A table or a query."""
 
-    database: str | None = Field(None, repr=False, description="A DuckDB file, or a postgresql:// address.")
-    table: str | None = Field(None, description="A table or view of that database: name or schema.name.")
-    query: str | None = Field(None, description="One SELECT, on that database or on files.")
+    database: str | None = Field(default=None, repr=False, description="A DuckDB file, or a postgresql:// address.")
+    table: str | None = Field(default=None, description="A table or view of that database: name or schema.name.")
+    query: str | None = Field(default=None, description="One SELECT, on that database or on files.")
 
     @property
     def is_postgres(self) -> bool:
@@ -119,12 +119,18 @@ Texts = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str
 
 class Sourced(Section):
     source: Origin = Field(description="A file, glob, folder or list of them; {database, table}; or {query}.")
-    missing_values: Texts | None = Field(None, description="Spellings of a missing value. Default: NA and a dot.")
-    date_format: str | None = Field(None, description="How dates are written, such as '%d/%m/%Y'.")
-    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, where the numbers leave it open.")
-    text_columns: Texts = Field([], description="Columns to keep as text, although they hold numbers or dates.")
-    encoding: str | None = Field(None, description="Of a text, SAS or Stata file. Default: Unicode or cp1252.")
-    sheet: str | None = Field(None, description="The sheet of a workbook. Default: the one that has the columns.")
+    missing_values: Texts | None = Field(
+        default=None, description="Spellings of a missing value. Default: NA and a dot."
+    )
+    date_format: str | None = Field(default=None, description="How dates are written, such as '%d/%m/%Y'.")
+    decimal: Literal[".", ","] | None = Field(
+        default=None, description="The decimal mark, where the numbers leave it open."
+    )
+    text_columns: Texts = Field(default=[], description="Columns to keep as text, although they hold numbers or dates.")
+    encoding: str | None = Field(default=None, description="Of a text, SAS or Stata file. Default: Unicode or cp1252.")
+    sheet: str | None = Field(
+        default=None, description="The sheet of a workbook. Default: the one that has the columns."
+    )
 
     @field_validator("date_format")
     @classmethod

@@ -44,6 +44,7 @@ class Conversion:
             "date_format": spec.date_format,
             "date_format_is_compact": is_compact(spec.date_format),
             "misfit": MISFIT,
+            "is_copy": source.is_costly_to_scan,
         }
 
     def create(self, name: str) -> dict[str, str]:
@@ -146,8 +147,8 @@ class Conversion:
         return [name for name, has_misfit in found.items() if has_misfit]
 
     def _create(self, name: str, readings: dict[str, Reading]) -> None:
-        values = {"name": name, "columns": self._described(readings), "copy": self.source.is_costly_to_scan}
-        self.db.run("1_sources/convert:create", given=self.given, style=self.style, **values)
+        columns = self._described(readings)
+        self.db.run("1_sources/convert:create", given=self.given, style=self.style, name=name, columns=columns)
 
     def _described(self, readings: dict[str, Reading]) -> list[dict[str, Any]]:
         return [

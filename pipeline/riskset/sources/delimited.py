@@ -6,9 +6,10 @@ import gzip
 import io
 import lzma
 import re
+import shutil
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -18,6 +19,7 @@ from riskset.errors import DataError
 
 DELIMITERS = ",;\t| "
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+UTF_8 = ("utf-8", "utf8", "utf-8-sig")
 BYTES_FOR_ENCODING = 4_000_000
 LINES_FOR_HEADER = 200
 LONGEST_ROW = 2_000_000
@@ -53,19 +55,20 @@ class DelimitedFile:
         )
         self.header = [""] * has_row_names + [" ".join(name.splitlines()).strip() for name in header]
         self.leans_to_decimal_comma = self._leans_to_decimal_comma(body)
-        # DuckDB takes the first line end for all, even one within quotes, and then finds no rows.
-        self.suits_duckdb = (
-            self.encoding.lower() in ("utf-8", "utf-8-sig", "utf8", "ascii")
-            and (path.suffix.lower() not in (".bz2", ".xz", ".zip", ".gz", ".zst"))
-            and not any("\n" in cell or "\r" in cell for row in rows[: self.header_row + 1] for cell in row)
-            and self.delimiter != " "
-        )
+        # DuckDB takes the first line end for all, even one within quotes, and may then find no rows.
+        line_ends = {line[len(line.rstrip("\r\n")) :] for line in head} - {""}
+        self.suits_duckdb = len(line_ends) <= 1 and self.delimiter != " "
+        self.is_plain_utf8 = self.encoding.lower() in UTF_8 and path.suffix.lower() not in OPENERS
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
+    def save_as_utf8(self, path: Path) -> None:
+        with self._lines() as text, path.open("w", encoding="utf-8", newline="") as copy:
+            shutil.copyfileobj(text, copy)
+
+    def rows(self, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
         """The rows below the header that are not empty, each with the line on which it starts."""
         width, line = len(self.header), 1
         with self._lines() as lines:
-            reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+            reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
             try:
                 for number, cells in enumerate(reader):
                     if number > self.header_row and "".join(cells).strip():
@@ -119,9 +122,9 @@ class DelimitedFile:
         )
 
     @contextmanager
-    def _lines(self) -> Iterator[Iterable[str]]:
+    def _lines(self) -> Iterator[IO[str]]:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
-        encoding = "utf-8-sig" if self.encoding.lower() in ("utf-8", "utf8") else self.encoding
+        encoding = "utf-8-sig" if self.encoding.lower() in UTF_8 else self.encoding
         with self._bytes() as stream:
             try:
                 yield io.TextIOWrapper(stream, encoding, newline="")

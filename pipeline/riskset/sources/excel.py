@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from riskset.errors import ConfigError, DataError, suggestion
+from riskset.errors import ConfigError, DataError
 from riskset.extras import require
 from riskset.sources.delimited import LINES_FOR_HEADER, DelimitedFile
 from riskset.sources.text import TextSource
@@ -37,9 +37,7 @@ class ExcelSource(TextSource):
         if (chosen := self.spec.sheet) is not None:
             if matches := [name for name in names if name.strip().lower() == chosen.strip().lower()]:
                 return matches[0]
-            raise ConfigError(
-                f"{self.key}.sheet: {label} has no sheet '{chosen}', only {', '.join(names)}.{suggestion(chosen, names)}"
-            )
+            raise ConfigError(f"{self.key}.sheet: {label} has no sheet '{chosen}', only {', '.join(names)}.")
         if len(names) == 1:
             return names[0]
         wanted = {name.strip().lower() for name in mentions}

@@ -10,7 +10,7 @@ _PAST_12, _CLOCK = "(1[3-9]|[23][0-9])", "([ T:,]+[0-9]{1,2}:[0-9:.]+( ?[AaPp][M
 # A text's spelling is the first of these that matches all of it; failing that it is a "word".
 NUMBER_SPELLINGS = {
     "code": r"0[0-9]+(\.[0-9]+)?",
-    "long": f"{_SIGN}[0-9]{{16,}}",
+    "long": rf"{_SIGN}[0-9]{{16,}}(\.0+)?",
     "whole": f"{_SIGN}[0-9]+",
     "point_or_thousands": rf"{_SIGN}{_LEAD}\.{_GROUP}",
     "comma_or_thousands": f"{_SIGN}{_LEAD},{_GROUP}",

@@ -48,7 +48,7 @@ class TextSource(FileSource):
                 self._rewritten.pop().unlink(missing_ok=True)
 
     def place(self, row: int) -> str:
-        lines = ((table, line) for table in self.tables for line, _ in table.rows())
+        lines = ((table, line) for table in self.tables for line, _ in table.rows(strict=False))
         return next((table.place(line) for table, line in islice(lines, row - 1, None)), self.label)
 
     def _lay_out(self, name: str, columns: dict[str, str]) -> set[str]:
@@ -63,10 +63,12 @@ class TextSource(FileSource):
     def _layout(self, table: DelimitedFile, columns: list[str]) -> tuple[Path, dict[str, Any]]:
         positions = [table.header.index(self._spelling(column, table.header, table.label)) for column in columns]
         if self._is_regular and table.suits_duckdb:
+            path = table.path
+            if not table.is_plain_utf8:
+                table.save_as_utf8(path := self._scratch_file())
             width, skip = len(table.header), table.header_row + 1
-            return table.path, {"delimiter": table.delimiter, "skip": skip, "width": width, "positions": positions}
-        path = self.db.scratch / f"{uuid4().hex}.csv"
-        self._rewritten.append(path)
+            return path, {"delimiter": table.delimiter, "skip": skip, "width": width, "positions": positions}
+        path = self._scratch_file()
         with path.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file)
             # The first row fixes the line end, and the first cell keeps a row whose needed cells are all blank.
@@ -74,3 +76,7 @@ class TextSource(FileSource):
             writer.writerows([line, *map(cells.__getitem__, positions)] for line, cells in table.rows())
         width = len(columns) + 1
         return path, {"delimiter": ",", "skip": 1, "width": width, "positions": list(range(1, width))}
+
+    def _scratch_file(self) -> Path:
+        self._rewritten.append(self.db.scratch / f"{uuid4().hex}.csv")
+        return self._rewritten[-1]
