@@ -1,6 +1,7 @@
 """Failures that a user can mend, each with the exit status that the command line gives it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from difflib import get_close_matches
 
 EXAMPLES_SHOWN = 5
@@ -51,3 +52,20 @@ def some(values: Sequence[object], shown: int = EXAMPLES_SHOWN) -> str:
 
 def counted(count: float, noun: str, plural: str | None = None) -> str:
     return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
+
+
+@contextmanager
+def collecting() -> Iterator[Callable[[], AbstractContextManager[None]]]:
+    """Run several attempts, and raise at the end one error that lists all their problems."""
+    failures: list[RisksetError] = []
+
+    @contextmanager
+    def attempt() -> Iterator[None]:
+        try:
+            yield
+        except RisksetError as error:
+            failures.append(error)
+
+    yield attempt
+    if failures:
+        raise type(failures[0])(*dict.fromkeys(problem for failure in failures for problem in failure.problems))

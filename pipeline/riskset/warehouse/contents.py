@@ -20,7 +20,7 @@ class Contents:
     first_model: str
     tables: dict[str, Columns] = field(default_factory=dict)  # With a `model` column if they are kept per model.
     relations: dict[str, str] = field(default_factory=dict)  # SELECTs to copy.
-    stored: dict[str, str] = field(default_factory=dict)  # SELECTs to copy into the private schema.
+    stored: dict[str, str | Columns] = field(default_factory=dict)  # What goes into the private schema.
     spell_files: Sequence[Path] = ()  # Instead of stored["spells"].
     covariances: Mapping[str, Covariance] = field(default_factory=dict)
     views: dict[str, str] = field(default_factory=dict)  # SELECTs on the private schema, in order of creation.

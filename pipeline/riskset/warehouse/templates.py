@@ -1,5 +1,6 @@
 """The scripts in `sql/`, rendered with users' names and values quoted."""
 
+import glob
 import math
 from datetime import date, datetime
 from functools import cache
@@ -42,7 +43,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters.update(identifier=identifier, literal=literal)
+    environment.filters.update(identifier=identifier, literal=literal, pattern=lambda path: glob.escape(str(path)))
     return environment
 
 

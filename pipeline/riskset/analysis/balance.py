@@ -1,0 +1,81 @@
+"""Do the uncensored, once weighted, look like the risk set that they stand for?"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from riskset.analysis.tables import Table, ratio, table
+from riskset.analysis.weights import Weighting, censored_rows, path_products, staying
+from riskset.cohort.cohort import Cohort
+from riskset.model.batch import Array, Batch
+from riskset.model.columns import Column, Columns
+from riskset.model.predictor import block_edges
+from riskset.model.sums import sum_by_interval
+from riskset.model.terms import NUMERIC
+
+
+class Balance(NamedTuple):
+    """By interval and covariate."""
+
+    names: list[str]
+    unweighted: Array
+    weighted: Array
+
+
+def balance(cohort: Cohort, weighting: Weighting) -> Balance:
+    models = [model for model in cohort.plan.models if not model.parent][: len(weighting.causes)]
+    named: dict[Column, str] = {}
+    for factor in map(cohort.factor, [*(f for model in models for f in model.covariates), *cohort.plan.balance]):
+        levels = [NUMERIC] if factor.levels is None else range(len(factor.levels) == 2, len(factor.levels))
+        for level in levels:
+            name = factor.name if level == NUMERIC else factor.label(level)
+            named.setdefault(((factor.variables[0], level),), name)
+    columns = Columns([(), *named], [False] + [True] * len(named), cohort.space)
+    sums = cohort.batches.total(_sums, weighting, columns, len(cohort.intervals))
+    at_risk, squares, censored, before, after = (own[:, 0] for own in sums)
+
+    def mean(total: Array) -> Array:
+        return ratio(total[:, 1:], total[:, :1].round(9))
+
+    variance = mean(squares) - mean(at_risk) ** 2
+    spread = np.sqrt(np.where(variance > 1e-12, variance, np.nan))
+    return Balance(
+        list(named.values()), (mean(at_risk - censored) - mean(at_risk)) / spread, (mean(after) - mean(before)) / spread
+    )
+
+
+def balance_table(found: Balance, t: Array) -> Table:
+    interval, covariate = np.isfinite(found.unweighted).nonzero()
+    return table(
+        t=t[interval],
+        variable=[found.names[k] for k in covariate],
+        smd_unweighted=found.unweighted[interval, covariate],
+        smd_weighted=found.weighted[interval, covariate],
+    )
+
+
+def _sums(batch: Batch, weighting: Weighting, columns: Columns, intervals: int) -> tuple[Array, ...]:
+    """Weighted sums of the columns, by interval. The weights are stabilised by time, for the sake of late entry."""
+    factors = np.prod([staying(batch, predictor) for predictor in weighting.causes], axis=0)
+    stabiliser = np.prod([1 - mean for mean in weighting.means], axis=0)[batch.intervals]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        steps = stabiliser / factors
+        through = path_products(batch, steps)
+    before = np.append(1, through[:-1])
+    before[batch.start[:-1][np.diff(batch.person, prepend=-1) != 0]] = 1
+    at_risk = batch.by_row(batch.weight) * ~np.isnan(through)
+    censored, ends = np.zeros_like(at_risk), censored_rows(batch)
+    censored[ends], through[ends] = at_risk[ends], 0
+    before, after = (np.where(at_risk > 0, own, 0) * at_risk for own in (before, through))
+
+    lengths = weighting.causes[0].scope.rows(batch).at_risk
+    sums = tuple(np.zeros((intervals, 1, len(columns))) for _ in range(5))
+    for spells in block_edges(batch, len(columns)):
+        x, start = columns.of_spells(batch.values, spells), batch.start[spells.start : spells.stop + 1]
+        nowhere = np.empty((len(x), 0), np.int32)
+        for total, weights, own in zip(
+            sums, (at_risk, at_risk, censored, before, after), (x, x * x, x, x, x), strict=True
+        ):
+            fitted = lengths[spells] * (batch.outcome[spells] > 0) if weights is censored else lengths[spells]
+            sum_by_interval(batch.first[spells], start, fitted, weights, own, nowhere, len(columns), total)
+    return sums

@@ -1,0 +1,230 @@
+"""The weighted Aalen-Johansen estimate on exact times, as sums that add up across parts.
+
+A share f into an interval, a person's weight is level * exp(slope * f): the censoring hazard acts all through the
+interval. Its power series in f is summed over the people at risk, so that no event time needs a pass over them all.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+from math import exp
+from typing import NamedTuple
+
+import numpy as np
+
+from riskset.analysis.weights import Weighting, staying
+from riskset.analysis.resampling import Draw
+from riskset.execution.parts import Part
+from riskset.model.batch import Array, Batch, Stretches
+from riskset.model.compiled import compiled
+
+MOST_TERMS, STEEPEST, ROUNDING = 80, 20.0, 1e-17
+SLOT, LEVEL, SLOPE, EVENT = range(4)
+
+
+class Timing(Enum):
+    """When, within an interval, a cause censors."""
+
+    START = "start"
+    THROUGHOUT = "throughout"
+    END = "end"
+
+
+class Slots(NamedTuple):
+    """The distinct event times in some cells (a cell is a group's interval): cell c has ends[c] to ends[c + 1]."""
+
+    ends: Array
+    shares: Array
+
+
+@dataclass(frozen=True)
+class Method:
+    intervals: int
+    events: int
+    groups: int  # 0 for the curve of everyone
+    timings: Sequence[Timing]
+    censored_leave_first: Sequence[int]  # causes whose exits are dated at the interval's end, but come first in it
+
+    @property
+    def cells(self) -> int:
+        return self.intervals * max(self.groups, 1)
+
+    def cell(self, stretches: Stretches) -> Array:
+        """Of each stretch's interval 0; negative for people in no group."""
+        return stretches.group * self.intervals if self.groups else np.zeros(len(stretches.group), np.int32)
+
+
+def event_times(batch: Batch, method: Method, cells: range) -> list[Array]:
+    """As complex numbers, cell + share * i, which sort by cell and then by share."""
+    own = batch.stretches
+    assert own is not None
+    cell = method.cell(own) + own.exit
+    chosen = (own.outcome < 0) & (cell >= cells.start) & (cell < cells.stop)
+    return [np.unique(cell[chosen] + 1j * own.exit_share[chosen])]
+
+
+def slots_of(times: Sequence[Array], method: Method) -> Slots:
+    distinct = np.unique(np.concatenate(times))
+    return Slots(distinct.real.searchsorted(np.arange(method.cells + 1)), distinct.imag.copy())
+
+
+def risk_sums(part: Part, method: Method, slots: Slots, weighting: Weighting | None, draw: Draw | None) -> Array:
+    """For each slot, the weight at risk and then the weight of each event."""
+    whole, pieces = np.zeros((method.cells, MOST_TERMS)), []
+    for own_whole, own_pieces in part.each(_pieces, method, slots, weighting, draw):
+        whole += own_whole
+        pieces.append(own_pieces)
+    found = np.concatenate(pieces)
+    order = np.argsort(found[:, SLOT])
+    sums = np.zeros((len(slots.shares), 1 + method.events))
+    _sweep(slots.ends, slots.shares, whole, found, order, sums)
+    return sums
+
+
+def _pieces(
+    batch: Batch, method: Method, slots: Slots, weighting: Weighting | None, draw: Draw | None
+) -> tuple[Array, Array]:
+    batch = batch.reweighted(draw) if draw else batch
+    own = batch.stretches
+    assert own is not None
+    early = np.isin(own.outcome, method.censored_leave_first)
+    steps, typical = np.zeros((3, batch.start[-1] if weighting else 0)), np.zeros(method.intervals)
+    steps[:2] = 1
+    if weighting:
+        t = batch.intervals
+        for predictor, mean, timing in zip(weighting.causes, weighting.means, method.timings, strict=True):
+            factors, usual = staying(batch, predictor), (1 - mean)[t]
+            # A row without a hazard, and one whose censoring is certain, move as the average does.
+            factors = np.where(factors > 0, factors, usual)
+            steps[0] *= usual / factors
+            if timing is Timing.START:
+                steps[1] *= usual / factors
+            elif timing is Timing.THROUGHOUT:
+                steps[2] -= np.log(factors)
+                typical -= np.log1p(-mean)
+    spells = batch.person if weighting else batch.person[:0], batch.first, batch.start
+    extent = own.entry, own.entry_share, own.exit - early, own.exit_share, own.outcome, own.weight
+    whole, pieces = np.zeros((method.cells, MOST_TERMS)), np.empty((2 * len(own.person), 4))
+    count = _follow(*spells, steps, typical, own.person, method.cell(own), *extent, *slots, whole, pieces)
+    return whole, pieces[:count].copy()
+
+
+def cumulative_risks(method: Method, cells: Array) -> Array:
+    """[group, interval, event], from each cell's chance of each event given survival to its start."""
+    cells = cells.reshape(max(method.groups, 1), method.intervals, method.events)
+    through = np.cumprod((1 - cells.sum(axis=2)).clip(0), axis=1)
+    before = np.hstack([np.ones((len(cells), 1)), through[:, :-1]])
+    return np.cumsum(cells * before[..., None], axis=1)
+
+
+def cell_risks(method: Method, slots: Slots, sums: Array) -> Array:
+    risks = np.zeros((method.cells, method.events))
+    _limit_products(slots.ends, sums, risks)
+    return risks
+
+
+@compiled
+def _add_series(series: Array, level: float, slope: float) -> int:
+    """Adds the coefficients of level * exp(slope * f), and returns how many are above rounding."""
+    term, k = 1.0, 0
+    while term > ROUNDING and k < len(series):
+        series[k] += level * term
+        k += 1
+        term *= slope / k
+    return k
+
+
+@compiled
+def _follow(
+    person: Array,
+    first: Array,
+    start: Array,
+    steps: Array,
+    typical: Array,
+    owner: Array,
+    cell: Array,
+    entry: Array,
+    entry_share: Array,
+    exit: Array,
+    exit_share: Array,
+    outcome: Array,
+    weight: Array,
+    ends: Array,
+    shares: Array,
+    whole: Array,
+    pieces: Array,
+) -> int:
+    """Walks each stretch along its person's rows. Intervals observed to their end go into `whole`.
+
+    An exit within an interval, or an entry with its level negated, is a piece that counts up to a slot.
+    """
+    count = s = k = 0
+    carried = 1.0
+    for i in range(len(owner)):
+        if i == 0 or owner[i] != owner[i - 1]:
+            while s < len(person) and person[s] < owner[i]:
+                s, k = s + 1, 0
+            carried = 1.0
+        for t in range(entry[i], exit[i] + 1):
+            while s < len(person) and person[s] == owner[i] and first[s] + k < t:
+                carried *= steps[0, start[s] + k]
+                s, k = (s + 1, 0) if start[s] + k + 1 == start[s + 1] else (s, k + 1)
+            own = cell[i] + t
+            if cell[i] < 0 or weight[i] == 0 or ends[own] == ends[own + 1]:
+                continue
+            level, slope = weight[i] * carried, typical[t]
+            if s < len(person) and person[s] == owner[i] and first[s] + k == t:
+                level, slope = level * steps[1, start[s] + k], steps[2, start[s] + k]
+            slope = min(slope, STEEPEST)
+            for leaving in range(2):
+                share = exit_share[i] if leaving else entry_share[i]
+                if t != (exit[i] if leaving else entry[i]):
+                    if leaving:
+                        _add_series(whole[own], level, slope)
+                    continue
+                low, high = ends[own], ends[own + 1]
+                while low < high:
+                    middle = (low + high) // 2
+                    low, high = (middle + 1, high) if shares[middle] <= share else (low, middle)
+                if low > ends[own]:
+                    piece = pieces[count]
+                    piece[SLOT], piece[LEVEL], piece[SLOPE] = low - 1, level if leaving else -level, slope
+                    piece[EVENT] = -outcome[i] if leaving and outcome[i] < 0 else 0
+                    count += 1
+    return count
+
+
+@compiled
+def _sweep(ends: Array, shares: Array, whole: Array, pieces: Array, order: Array, sums: Array) -> None:
+    """From each cell's last event time back to its first, taking in the pieces as they come to be at risk."""
+    i = len(order) - 1
+    for cell in range(len(whole) - 1, -1, -1):
+        series, terms = whole[cell], MOST_TERMS
+        while terms > 0 and series[terms - 1] == 0:
+            terms -= 1
+        for slot in range(ends[cell + 1] - 1, ends[cell] - 1, -1):
+            while i >= 0 and pieces[order[i], SLOT] == slot:
+                piece = pieces[order[i]]
+                terms = max(terms, _add_series(series, piece[LEVEL], piece[SLOPE]))
+                if piece[EVENT]:
+                    sums[slot, int(piece[EVENT])] += piece[LEVEL] * exp(piece[SLOPE] * shares[slot])
+                i -= 1
+            at_risk = 0.0
+            for k in range(terms - 1, -1, -1):
+                at_risk = at_risk * shares[slot] + series[k]
+            sums[slot, 0] = at_risk
+
+
+@compiled
+def _limit_products(ends: Array, sums: Array, risks: Array) -> None:
+    for cell in range(len(risks)):
+        surviving = 1.0
+        for slot in range(ends[cell], ends[cell + 1]):
+            events = 0.0
+            for event in range(risks.shape[1]):
+                events += sums[slot, 1 + event]
+            if events > 0:
+                at_risk = max(sums[slot, 0], events)
+                for event in range(risks.shape[1]):
+                    risks[cell, event] += surviving * sums[slot, 1 + event] / at_risk
+                surviving *= 1 - events / at_risk

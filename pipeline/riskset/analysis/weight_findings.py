@@ -1,0 +1,96 @@
+"""Findings about the weights: is the numerator sound, does positivity hold, did weighting work?"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from riskset.analysis.balance import Balance
+from riskset.analysis.fitted import Fitted
+from riskset.analysis.tables import Finding, Table, to_rows
+from riskset.cohort.cohort import Cohort
+from riskset.errors import some
+from riskset.model.batch import Array, Batch
+
+HEAVY_WEIGHT, LEAST_EFFECTIVE_SHARE, MEAN_TOLERANCE, IMBALANCE, ENOUGH_ROWS = 20, 0.25, 0.1, 0.1, 30
+
+
+def weight_findings(cohort: Cohort, models: Sequence[Fitted], summary: Table, balance: Balance) -> Iterator[Finding]:
+    numerators = [model for model in models if model.plan.parent]
+    for model, numerator in zip(models, numerators, strict=False):
+        yield from (finding._replace(model=model.plan.name) for finding in _of_cause(cohort, model, numerator))
+    rows = to_rows(summary)
+    raw = [row for row in rows if row["kind"] == "weight"]
+    if uneven := [
+        row
+        for row in raw
+        if row["max"] > HEAVY_WEIGHT * row["mean"] or row["effective_n"] < LEAST_EFFECTIVE_SHARE * row["n"]
+    ]:
+        worst = max(uneven, key=lambda row: row["max"] / row["mean"])
+        yield Finding(
+            "warning",
+            "positivity",
+            f"A few people carry much of the weight: at t = {worst['t']} the largest is {worst['max']:,.1f}, against a "
+            f"mean of {worst['mean']:,.2f}, and {worst['n']:,.0f} rows count as {worst['effective_n']:,.0f}. Some "
+            "histories are almost always censored. Compare with the truncated weights, or set an earlier horizon.",
+        )
+    off = [
+        row
+        for row in rows
+        if row["kind"] == "stabilized"
+        and row["n"] >= ENOUGH_ROWS
+        and abs(row["mean"] - 1) > max(MEAN_TOLERANCE, 2 * row["sd"] / row["n"] ** 0.5)
+    ]
+    if off:
+        worst = max(off, key=lambda row: abs(row["mean"] - 1))
+        yield Finding(
+            "warning",
+            "mean_weight",
+            f"The mean stabilised weight is {worst['mean']:.2f} at t = {worst['t']}, and should be near 1. The model "
+            "may be misspecified, or positivity may fail. See calibration and weight_summary.",
+        )
+    # Chance alone moves a mean by about the root of the number censored, over the number left.
+    flow = cohort.flow
+    chance = np.sqrt(flow.censored + 1) / np.maximum(flow.at_risk - flow.censored, 1)
+    left = (np.abs(balance.weighted) > np.maximum(IMBALANCE, 4 * chance)[:, None]).any(axis=0)
+    if left.any():
+        yield Finding(
+            "warning",
+            "imbalance",
+            f"After weighting, the uncensored still differ from their risk set in "
+            f"{some([balance.names[k] for k in left.nonzero()[0]])}. See balance; add the term, a spline or x:t.",
+        )
+
+
+def _of_cause(cohort: Cohort, model: Fitted, numerator: Fitted) -> Iterator[Finding]:
+    covariates = numerator.plan.covariates
+    variables = [cohort.space.index[cohort.factors[factor].names[0]] for factor in covariates]
+    changes = cohort.batches.total(_changes_within_people, variables) if variables else []
+    if varying := [factor.name for factor, count in zip(covariates, changes, strict=True) if count]:
+        yield Finding(
+            "warning",
+            "numerator_varies",
+            f"The numerator's {some(varying)} varies within a person, so the stabilised weights leave the selection by "
+            "it in place. Use baseline values, unless the outcome model adjusts for it.",
+        )
+    if model.plan.covariates and set(map(frozenset, model.plan.terms)) == set(map(frozenset, numerator.plan.terms)):
+        message = "The numerator equals the model, so every stabilised weight is 1. Take terms out of the numerator."
+        yield Finding("warning", "numerator_equals_model", message)
+    if any(limit.hazard for limit in model.fit.survey.limits):
+        yield Finding(
+            "warning",
+            "positivity",
+            "Everybody is censored in some interval or level, so nobody is left to stand for them and no weight can "
+            "correct for it. Set an earlier horizon, or merge levels.",
+        )
+    if model.flow.incomplete_rows or numerator.flow.incomplete_rows:
+        yield Finding(
+            "warning",
+            "missing_weights",
+            "Weights are NULL from a person's first row with a missing value on, and the curve gives such a row its "
+            "interval's mean hazard. Fill the values in under history.",
+        )
+
+
+def _changes_within_people(batch: Batch, variables: list[int]) -> Array:
+    differs = np.abs(np.diff(batch.values[variables], axis=1)) > 0
+    return (differs & (np.diff(batch.person) == 0)).sum(axis=1)

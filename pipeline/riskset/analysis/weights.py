@@ -1,0 +1,163 @@
+"""Censoring weights row by row, and their distribution by interval."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from riskset.analysis.fitted import Fitted
+from riskset.analysis.tables import Table, ratio, stacked, table
+from riskset.config.analysis import Truncation
+from riskset.errors import ModelError
+from riskset.model import links
+from riskset.model.batch import Array, Batch, Batches, Largest
+from riskset.model.compiled import compiled
+from riskset.model.predictor import Predictor
+from riskset.model.quantiles import Counts, Histograms, quantiles
+
+KINDS = ("weight", "stabilized")
+QUANTILES = {"p01": 0.01, "p25": 0.25, "median": 0.5, "p75": 0.75, "p99": 0.99}
+DEFAULT_PERCENTILES = (1, 99)
+LARGEST_WEIGHT = 1e100
+ROWS, SUM, SQUARES, LOWEST, HIGHEST = range(5)
+
+
+@dataclass(frozen=True)
+class Weighting:
+    """The models whose pathwise products make a weight."""
+
+    causes: Sequence[Predictor]
+    numerators: Sequence[Predictor]
+    means: Sequence[Array]  # each cause's mean hazard by interval, which stabilises by time alone
+
+    @classmethod
+    def of(cls, models: Sequence[Fitted]) -> "Weighting":
+        numerators = [model for model in models if model.plan.parent]
+        causes = models[: len(numerators)]
+        means = [np.nan_to_num(model.calibration.hazards.weighted_mean) for model in causes]
+        predictors = [[model.fit.predictor for model in own] for own in (causes, numerators)]
+        return cls(*predictors, [np.where(mean < 1, mean, 0) for mean in means])
+
+
+def staying(batch: Batch, predictor: Predictor) -> Array:
+    """Each row's 1 - hazard; 1 in a row that is outside the model's risk sets, and NaN where a value is missing."""
+    rows = predictor.scope.rows(batch)
+    factors = links.staying(predictor.link, predictor.odds(batch, rows))
+    factors[batch.start[1:][rows.at_risk < np.diff(batch.start)] - 1] = 1
+    return factors
+
+
+def path_products(batch: Batch, factors: Array) -> Array:
+    products = np.empty_like(factors)
+    _multiply_along(batch.person, batch.start, factors, products)
+    return products
+
+
+def censored_rows(batch: Batch) -> Array:
+    return batch.start[1:][batch.outcome > 0] - 1
+
+
+def _weights(batch: Batch, weighting: Weighting) -> tuple[Array, Array]:
+    """Both kinds. NaN stands for the censored rows' 0 too, which is no part of the weights' distribution."""
+    denominator, numerator = (
+        path_products(batch, np.prod([staying(batch, predictor) for predictor in own], axis=0))
+        for own in (weighting.causes, weighting.numerators)
+    )
+    denominator[censored_rows(batch)] = np.nan
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        return 1 / denominator, numerator / denominator
+
+
+class Moments(NamedTuple):
+    """By kind and interval."""
+
+    sums: Array
+    negated_lowest: Largest
+    highest: Largest
+
+
+class Distribution(NamedTuple):
+    summary: Table
+    truncation: dict[str, tuple[float, float]]
+
+
+def distribution(batches: Batches, weighting: Weighting, t: Array, truncate: Truncation | None) -> Distribution:
+    moments = batches.total(_moments, weighting, len(t))
+    lowest, highest = -moments.negated_lowest.value, moments.highest.value
+    if highest.max() > LARGEST_WEIGHT:
+        raise ModelError(
+            f"Positivity fails: by t = {t[(highest[0] > LARGEST_WEIGHT).argmax()]}, someone's chance of staying "
+            "uncensored is all but 0, so no finite weight exists. Simplify the model, or set an earlier horizon."
+        )
+    n, shifted, squares = moments.sums.transpose(2, 0, 1)
+    bounds = truncate and truncate.bounds
+    percentiles = [] if bounds else [p / 100 for p in (truncate and truncate.percentiles) or DEFAULT_PERCENTILES]
+    # The strata are each kind's intervals, and then each kind as a whole.
+    found = quantiles(
+        lambda histograms: batches.total(_histograms, weighting, len(t), histograms),
+        [list(QUANTILES.values())] * n.size + [percentiles] * len(KINDS),
+        np.append(n, n.sum(axis=1)),
+        np.append(lowest, lowest.min(axis=1)),
+        np.append(highest, highest.max(axis=1)),
+    )
+    by_interval = np.reshape(found[: n.size], (*n.shape, len(QUANTILES)))
+    mean = 1 + ratio(shifted, n)
+    scatter = (squares - shifted * (mean - 1)).clip(0)
+
+    def summaries() -> Iterator[Table]:
+        for k, kind in enumerate(KINDS):
+            columns = {
+                "t": t,
+                "n": n[k],
+                "mean": mean[k],
+                "sd": np.sqrt(ratio(scatter[k], n[k] - 1)),
+                "min": lowest[k],
+                **dict(zip(QUANTILES, by_interval[k].T, strict=True)),
+                "max": highest[k],
+                "effective_n": n[k] / (1 + ratio(scatter[k], n[k] * mean[k] ** 2)),
+            }
+            yield table(kind=kind, **{name: values[n[k] > 0] for name, values in columns.items()})
+
+    limits = [bounds or (float(own[0]), float(own[1])) for own in found[n.size :]]
+    return Distribution(stacked(summaries()), dict(zip(KINDS, limits, strict=True)))
+
+
+def _moments(batch: Batch, weighting: Weighting, intervals: int) -> Moments:
+    found = np.zeros((len(KINDS), intervals, 5))
+    found[..., LOWEST], found[..., HIGHEST] = np.inf, -np.inf
+    for weights, own in zip(_weights(batch, weighting), found, strict=True):
+        _add_moments(batch.first, batch.start, weights, own)
+    return Moments(found[..., :LOWEST], Largest(-found[..., LOWEST]), Largest(found[..., HIGHEST]))
+
+
+def _histograms(batch: Batch, weighting: Weighting, intervals: int, histograms: Histograms) -> Counts:
+    t, samples = batch.intervals.astype(np.int32), []
+    for k, weights in enumerate(_weights(batch, weighting)):
+        ones = np.ones(len(weights))  # NaN lies in no histogram's range
+        samples += [(t + k * intervals, weights, ones), (np.full_like(t, len(KINDS) * intervals + k), weights, ones)]
+    return histograms.count(*samples)
+
+
+@compiled
+def _multiply_along(person: Array, start: Array, factors: Array, products: Array) -> None:
+    product = 1.0
+    for s in range(len(person)):
+        if s > 0 and person[s] != person[s - 1]:
+            product = 1.0
+        for row in range(start[s], start[s + 1]):
+            product *= factors[row]
+            products[row] = product
+
+
+@compiled
+def _add_moments(first: Array, start: Array, weights: Array, moments: Array) -> None:
+    """Sums are taken about 1, which is near most weights, so that the variance keeps its digits."""
+    for s in range(len(first)):
+        for k in range(start[s + 1] - start[s]):
+            weight, own = weights[start[s] + k], moments[first[s] + k]
+            if weight == weight:
+                own[ROWS] += 1
+                own[SUM] += weight - 1
+                own[SQUARES] += (weight - 1) * (weight - 1)
+                own[LOWEST], own[HIGHEST] = min(own[LOWEST], weight), max(own[HIGHEST], weight)

@@ -1,0 +1,72 @@
+"""Looking at a study's risk sets without fitting anything."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, islice
+from operator import itemgetter
+from typing import Any
+
+from riskset.analysis.accounting import cohort_findings, cohort_row, exclusions_table
+from riskset.analysis.findings import by_severity
+from riskset.analysis.fitted import flow_table
+from riskset.analysis.tables import to_rows
+from riskset.cohort.building import IRREGULAR_ROWS_LISTED
+from riskset.cohort.cohort import prepare
+from riskset.cohort.completeness import fitting_problems
+from riskset.cohort.planning import open_inputs
+from riskset.cohort.risk_sets import build_risk_sets, workspace
+from riskset.config.load import ConfigLike, load_config
+from riskset.model.flow import flow
+from riskset.progress import Progress
+from riskset.redaction import redact
+from riskset.warehouse.templates import render
+
+Rows = list[dict[str, Any]]
+
+
+@dataclass
+class Audit:
+    """`problems` are what would stop a run. Where they stop the risk sets too, the counts are empty."""
+
+    problems: list[str]
+    irregular_rows: Rows
+    cohort: dict[str, Any] = field(default_factory=dict)
+    intervals: Rows = field(default_factory=list)
+    exclusions: Rows = field(default_factory=list)
+    findings: Rows = field(default_factory=list)
+
+
+def check(config: ConfigLike, *, overrides: Sequence[str] = (), progress: Progress | None = None) -> Audit:
+    """Validate a config and its data, and tabulate the risk sets."""
+    config = load_config(config, overrides)
+    with workspace(config, progress) as work:
+        risk_sets = build_risk_sets(work, open_inputs(work.db, config), audit=True)
+        irregular = sorted(risk_sets.report.irregular, key=lambda row: tuple(row.values()))
+        irregular = [
+            row for _, own in groupby(irregular, itemgetter("problem")) for row in islice(own, IRREGULAR_ROWS_LISTED)
+        ]
+        if risk_sets.problems:
+            return Audit(risk_sets.problems, irregular)
+        cohort = prepare(work, risk_sets)
+        scopes = [cohort.problem(model).scope for model in cohort.plan.models]
+        return Audit(
+            fitting_problems(cohort, config.followup),
+            irregular,
+            cohort_row(cohort),
+            to_rows(flow_table(cohort, cohort.batches.total(flow, scopes[0], len(cohort.intervals)))),
+            to_rows(exclusions_table(cohort)),
+            [finding._asdict() for finding in by_severity(cohort_findings(cohort))],
+        )
+
+
+def sql_of(config: ConfigLike, *, overrides: Sequence[str] = ()) -> str:
+    """The SQL that builds the risk sets, as one script to run by hand. It ends in the view `risk_set`."""
+    config = load_config(config, overrides)
+    in_one_piece = config.resources.model_copy(update={"parts": 1, "scheduler": None})
+    with workspace(config.model_copy(update={"resources": in_one_piece})) as work:
+        plan = build_risk_sets(work, open_inputs(work.db, config)).checked().plan
+        views = {
+            "risk_set": render("4_results/risk_set", plan=plan, spells="spells"),
+            "sufficient_statistics": render("4_results/sufficient_statistics", model=plan.models[0], spells="spells"),
+        }
+        return redact(render("4_results/by_hand", statements=work.db.log, views=views))

@@ -1,0 +1,101 @@
+"""Which names a history, a rule or a formula may read, and what each of them means."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from riskset.cohort.expressions import Checker
+from riskset.cohort.plan import History, HistoryEntry
+from riskset.errors import ConfigError, suggestion
+
+RESULT_COLUMNS = ("id", "t", "censored")
+OUR_COLUMNS = re.compile(
+    r"_(id|cluster|weight|origin|entry|exit|end|status|outcome|as_of|open|skipped|stated_\w+|visit|next|off_schedule"
+    r"|t|time|time_.*|row|stop|stop_t|first_t|last_t|next_t|exit_t|momentary|exposure|observed|continues|incomplete"
+    r"|rule_\d+|eligible_.*|person|unit|key|count|v\d+)"
+)
+
+
+class Names:
+    """Resolves names in any letter case, and notes which of the follow-up's columns are read."""
+
+    def __init__(self, checker: Checker, followup: Iterable[str], future: Mapping[str, str], dates: bool) -> None:
+        """`future` gives, for each column that exit or status reads, which of them does."""
+        self.checker, self.history = checker, History()
+        self.followup = {name.lower(): name for name in followup}
+        self.future = {name.lower(): reader for name, reader in future.items()}
+        self.builtins = ["interval_start", *(["interval_start_date"] if dates else [])]
+        self.defined: dict[str, str] = {}
+        self.measured: dict[str, str] = {}
+        self.read: dict[str, None] = {}
+
+    def define(self, name: str, key: str, *, measured: bool = False) -> None:
+        """A measured column or a record hides a follow-up column of its name."""
+        if name.lower() in self.defined:
+            raise ConfigError(f"{key}: '{name}' is defined twice among measurements and records. Rename one.")
+        self._define(shown_name(name, key))
+        if measured:
+            self.measured[name.lower()] = name
+
+    def resolve(self, name: str, key: str) -> str:
+        lower = name.strip().lower()
+        if lower == "t":
+            self.history.moves = True
+            return "t"
+        if lower in self.defined:
+            return self.defined[lower]
+        if lower in self.future:
+            raise ConfigError(
+                f"{key}: '{name}' is read by followup.{self.future[lower]}, so it is not known at an interval's start. "
+                "Remove it."
+            )
+        if lower in self.followup:
+            self.read[own_name(self.followup[lower], key)] = None
+            return self.followup[lower]
+        if lower in self.builtins:
+            self.history.builtins.add(lower)
+        elif lower.endswith("_age") and lower[:-4] in self.measured:
+            self.history.ages[lower] = self.measured[lower[:-4]]
+        else:
+            known = [*self.defined.values(), *self.followup.values()]
+            listed = f" The columns are {', '.join(known[:30])}."
+            raise ConfigError(f"{key}: there is no column '{name}'.{suggestion(name, known) or listed}")
+        self.history.moves = True
+        self._define(lower)
+        return lower
+
+    def add(self, name: str, expression: str, key: str, *, condition: bool = False) -> None:
+        """An entry of the history. It may replace a column of its name."""
+        try:
+            checked = self.checker.check(expression, key, past=True)
+            reads = {self.resolve(column, key).lower() for column in checked.columns}
+        except ConfigError:
+            self._define(name)  # so that what reads it does not fail too
+            raise
+        steps, lower = self.history.steps, name.lower()
+        if not steps or (reads | {lower}) & {entry.name.lower() for entry in steps[-1]}:
+            steps.append([])
+        replaces = lower in self.defined or self.followup.get(lower) in self.read
+        steps[-1].append(HistoryEntry(name, key, checked.sql + "::BOOLEAN" * condition, replaces))
+        self.history.moves |= bool(checked.windows)
+        self.history.lags |= "lag" in checked.windows
+        self._define(name)
+
+    def _define(self, name: str) -> None:
+        self.defined[name.lower()] = name
+        self.history.varying.add(name.lower())
+
+
+def own_name(name: str, key: str) -> str:
+    if OUR_COLUMNS.fullmatch(name.lower()):
+        raise ConfigError(f"{key}: riskset uses the name '{name}' itself. Rename the column, in a query if need be.")
+    return name
+
+
+def shown_name(name: str, key: str) -> str:
+    if not name.strip() or "\0" in name:
+        raise ConfigError(f"{key}: a column needs a name.")
+    if name.lower() in RESULT_COLUMNS:
+        raise ConfigError(
+            f"{key}: risk_set has a column '{name}' of its own. Use another name, through history or a query."
+        )
+    return own_name(name, key)

@@ -1,0 +1,75 @@
+"""A study's risk sets: its sources opened, its plan made, and its parts built."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from riskset.cohort.building import Report, build, spell_types
+from riskset.cohort.formula import Expression
+from riskset.cohort.models import INTERVALS
+from riskset.cohort.plan import Plan
+from riskset.cohort.planning import Input, make_plan
+from riskset.cohort.problems import data_problems
+from riskset.cohort.splitting import split
+from riskset.cohort.variables import Frozen, typed
+from riskset.config.schema import Config
+from riskset.errors import DataError
+from riskset.execution.budget import local_budget
+from riskset.execution.parts import Executor, LocalExecutor, Parts
+from riskset.execution.scratch import scratch_folder
+from riskset.progress import Progress
+from riskset.warehouse.database import Database
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+@dataclass(frozen=True)
+class Workspace:
+    config: Config
+    db: Database
+    executor: Executor
+    progress: Progress
+
+
+@contextmanager
+def workspace(config: Config, progress: Progress | None = None, client: Client | None = None) -> Iterator[Workspace]:
+    with ExitStack() as stack:
+        scratch, budget = stack.enter_context(scratch_folder(config.resources)), local_budget(config.resources)
+        executor: Executor = LocalExecutor(budget)
+        if client is not None or config.resources.scheduler:
+            from riskset.execution.cluster import cluster_executor
+
+            executor = stack.enter_context(cluster_executor(config.resources, client, scratch))
+        yield Workspace(config, stack.enter_context(Database(budget, scratch)), executor, progress or Progress())
+
+
+@dataclass(frozen=True)
+class RiskSets:
+    plan: Plan
+    parts: Parts
+    report: Report
+    factors: dict[Expression, Frozen]  # typed, but without levels and knots as yet
+    problems: list[str]
+
+    def checked(self) -> RiskSets:
+        if self.problems:
+            raise DataError(*self.problems)
+        return self
+
+
+def build_risk_sets(
+    work: Workspace, inputs: list[Input], *, audit: bool = False, also_shown: Sequence[str] = ()
+) -> RiskSets:
+    config, db = work.config, work.db
+    with work.progress.step("reading sources"):
+        plan = make_plan(db, config, inputs, also_shown)
+        factors = typed(db, dict.fromkeys([INTERVALS, *plan.factors]), spell_types(db, plan))
+        parts = split(db, plan, inputs, work.executor, config.resources.parts)
+    with work.progress.step("building risk sets"):
+        report = parts.total(build, plan, audit)
+        problems = data_problems(db, config.followup, plan, inputs, report)
+    return RiskSets(plan, parts, report, factors, problems)

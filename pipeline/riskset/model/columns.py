@@ -1,0 +1,55 @@
+"""Dense, standardised columns, made block by block from a batch's variables."""
+
+from collections.abc import Sequence
+from math import hypot, prod
+
+import numpy as np
+
+from riskset.model.batch import Array
+from riskset.model.compiled import compiled
+from riskset.model.terms import NUMERIC, Indicator, Space
+
+Column = tuple[Indicator, ...]
+
+
+class Columns:
+    def __init__(self, columns: Sequence[Column], centred: Sequence[bool], space: Space) -> None:
+        self.columns = list(columns)
+        self.centres, self.spreads = np.zeros(len(columns)), np.ones(len(columns))
+        for j, column in enumerate(columns):
+            scales = [space.scales[variable] for variable, level in column if level == NUMERIC]
+            if centred[j] and len(column) == len(scales) == 1:
+                self.centres[j], self.spreads[j] = scales[0].centre, scales[0].spread or 1
+            else:
+                self.spreads[j] = prod(hypot(*scale) or 1 for scale in scales)
+        self._ends = np.cumsum([0, *map(len, columns)])
+        factors = [(space.index[variable], level) for column in columns for variable, level in column]
+        self._factors = np.array(factors, np.int64).reshape(-1, 2)
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    def of_spells(self, values: Array, spells: slice) -> Array:
+        """One row per spell. What is missing becomes 0, so that it spoils no sum."""
+        x = np.empty((spells.stop - spells.start, len(self)))
+        _fill_columns(values, spells.start, self._ends, self._factors, self.centres, self.spreads, x)
+        return x
+
+
+@compiled
+def _fill_columns(
+    values: Array, first_spell: int, ends: Array, factors: Array, centres: Array, spreads: Array, x: Array
+) -> None:
+    for j in range(x.shape[1]):
+        centre, scale = centres[j], 1 / spreads[j]
+        if ends[j + 1] - ends[j] == 1 and factors[ends[j], 1] == NUMERIC:
+            variable = values[factors[ends[j], 0], first_spell:]
+            for s in range(len(x)):
+                x[s, j] = (variable[s] - centre) * scale if abs(variable[s]) < np.inf else 0
+            continue
+        for s in range(len(x)):
+            value = scale
+            for k in range(ends[j], ends[j + 1]):
+                factor = values[factors[k, 0], first_spell + s]
+                value *= factor if factors[k, 1] == NUMERIC else factor == factors[k, 1]
+            x[s, j] = value if abs(value) < np.inf else 0

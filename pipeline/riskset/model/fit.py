@@ -1,0 +1,227 @@
+"""One model, from its terms to its estimates: limits, identifiability, IRLS, variances."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from riskset.errors import ModelError, some
+from riskset.model.batch import Array, Batches
+from riskset.model.design import Design
+from riskset.model.identifiability import NOTICEABLE, aliases
+from riskset.model.irls import Divergence, Iteration, Point, evaluate, inverse, solve
+from riskset.model.limits import Limit, LimitTable, Survey, survey
+from riskset.model.links import EXPONENTIAL, linear_predictor
+from riskset.model.predictor import Predictor
+from riskset.model.scope import Scope
+from riskset.model.terms import INTERVAL, NUMERIC, Parameter, Space, Term, parameters
+from riskset.model.variance import clustered_covariance
+from riskset.progress import Note
+
+MOST_SUMS_BY_INTERVAL = 50_000_000
+
+
+@dataclass(frozen=True)
+class Problem:
+    terms: Sequence[Term]  # the baseline first
+    space: Space
+    scope: Scope
+    link: int
+    firth: bool
+
+
+@dataclass(frozen=True)
+class Estimate:
+    predictor: Predictor
+    survey: Survey
+    parameters: list[Parameter]  # as written, with those that are not fitted
+    infinite: dict[Parameter, float]
+    iterations: list[Iteration]
+
+
+@dataclass(frozen=True)
+class Fit(Estimate):
+    """Covariances are of the standardised parameters."""
+
+    problem: Problem
+    log_likelihood: float
+    units: float
+    covariance: Array
+    covariance_model: Array
+    inflation: Array
+
+    @property
+    def covariance_for_tests(self) -> Array:
+        # The sandwich collapses in the sparse cells that Firth's penalty is for.
+        return self.covariance_model if self.problem.firth else self.covariance
+
+
+def fit(batches: Batches, problem: Problem, note: Note) -> Fit:
+    found = estimate(batches, problem, note)
+    note("standard errors")
+    point = evaluate(batches, found.predictor, final=True)
+    assert point.sandwich is not None
+    bread = inverse(point.information)
+    return Fit(
+        **vars(found),
+        problem=problem,
+        log_likelihood=point.log_likelihood,
+        units=point.sandwich.units,
+        covariance=clustered_covariance(bread, point.sandwich),
+        covariance_model=bread,
+        inflation=bread.diagonal() * point.information.diagonal(),
+    )
+
+
+def estimate(batches: Batches, problem: Problem, note: Note, resampling: Predictor | None = None) -> Estimate:
+    """When `resampling` a fitted model, start from it, and drop the columns that the sample happens to lack."""
+    hazards = [] if problem.firth else [0] if problem.link == EXPONENTIAL else [0, 1]
+    seen = survey(batches, problem.scope, problem.terms, problem.space, hazards)
+    if not seen.present[INTERVAL].any():
+        raise ModelError("No row is left to fit: all are ineligible or lack a value. Check eligible and the formula.")
+    written = list(parameters(problem.terms, seen.present, seen.live))
+    infinite = _infinite_estimates(seen.limits, problem.terms, written)
+    candidates = [
+        parameter
+        for parameter in written
+        if parameter not in infinite
+        and seen.live[INTERVAL].any()
+        and all(level == NUMERIC or seen.live[name][level] for name, level in parameter.of_spell + parameter.of_time)
+    ]
+    point = _start(batches, problem, seen, candidates, resampling)
+    while aliased := _aliases(point):
+        if not resampling:
+            _refuse_unless_limits_explain(batches, problem, seen, written, aliased)
+        candidates = [parameter for parameter in candidates if parameter not in aliased]
+        point = _start(batches, problem, seen, candidates, None)
+    try:
+        predictor, iterations = solve(batches, point, problem.firth, note)
+    except Divergence as divergence:
+        raise _divergence_error(point.predictor.design, divergence) from None
+    written += [parameter for parameter in infinite if parameter not in set(written)]
+    return Estimate(predictor, seen, sorted(written, key=lambda parameter: parameter.term), infinite, iterations)
+
+
+def _infinite_estimates(
+    limits: Sequence[Limit], terms: Sequence[Term], written: Sequence[Parameter]
+) -> dict[Parameter, float]:
+    """Each limit's own parameter. A reference cell has none among the `written`, and is given one."""
+    by_cell = {(p.term, frozenset(p.of_spell + p.of_time)): p for p in written}
+    infinite = {}
+    for limit in limits:
+        cell = list(zip(terms[limit.term], limit.levels, strict=True))
+        value = np.inf if limit.hazard else -np.inf
+        if len(cell) == 1 and cell[0][0].levels is None and limit.levels == (0,):
+            # A 0/1 column whose zeros are at a limit goes the other way.
+            cell, value = [(cell[0][0], 1)], -value
+        indicators = [(f.variables[0], NUMERIC if f.levels is None and level else level) for f, level in cell]
+        name = ":".join(factor.label(level) for factor, level in cell)
+        of_spell = tuple(i for i, (factor, _) in zip(indicators, cell, strict=True) if not factor.of_time)
+        of_time = tuple(i for i in indicators if i not in of_spell)
+        own = by_cell.get((limit.term, frozenset(indicators)), Parameter(name, limit.term, of_spell, of_time))
+        infinite[own] = value
+    return infinite
+
+
+def _start(
+    batches: Batches, problem: Problem, seen: Survey, candidates: Sequence[Parameter], earlier: Predictor | None
+) -> Point:
+    """Start from the time-only closed form, or for a smooth baseline from the overall hazard."""
+    space, at_risk = problem.space, seen.censored + seen.uncensored
+    design = Design(problem.terms, candidates, space, at_risk > 0)
+    if len(at_risk) * design.varying * design.width > MOST_SUMS_BY_INTERVAL:
+        raise ModelError(
+            f"{design.varying - 1:,} columns interact with time over {len(at_risk):,} intervals, which is too many. "
+            "Use fewer time interactions or wider intervals."
+        )
+    beta = np.zeros(len(design))
+    if earlier and earlier.design.parameters == design.parameters:
+        beta = earlier.beta
+    elif len(design):
+        per_interval = bool(problem.terms[0])
+        censored, total = (seen.censored, at_risk) if per_interval else (seen.censored.sum(), at_risk.sum())
+        prior = (seen.censored.sum() or at_risk.sum()) / 1e6 + problem.firth / 2
+        lengths = space.lengths if per_interval else np.average(space.lengths, weights=at_risk)
+        baseline = linear_predictor(problem.link, (censored + prior) / (total + 2 * prior), lengths)
+        start = baseline[design.live] if per_interval else np.array([baseline])
+        beta[: len(start)] = start
+    limits = LimitTable(seen.limits, problem.terms, space)
+    return evaluate(batches, Predictor(problem.scope, problem.link, design, limits, space.lengths, beta), problem.firth)
+
+
+def _aliases(point: Point) -> dict[Parameter, list[Parameter]]:
+    design = point.predictor.design
+    order = design.as_written
+    written = [design.parameters[k] for k in order]
+    found = aliases(point.information[np.ix_(order, order)])
+    return {written[k]: [written[other] for other in others] for k, others in found.items()}
+
+
+def _refuse_unless_limits_explain(
+    batches: Batches,
+    problem: Problem,
+    seen: Survey,
+    written: Sequence[Parameter],
+    aliased: dict[Parameter, list[Parameter]],
+) -> None:
+    """A limit may leave an indicator redundant, or a column constant. Anything else is the formula's fault."""
+    at_fault = aliased
+    if seen.limits:
+        unlimited = survey(batches, problem.scope, problem.terms, problem.space, [])
+        anyway = _aliases(_start(batches, problem, replace(unlimited, limits=[]), written, None))
+        at_fault = {
+            parameter: others
+            for parameter, others in aliased.items()
+            if parameter in anyway
+            or not (
+                any(factor.level_count and not factor.of_time for factor in problem.terms[parameter.term])
+                or not any(other.of_spell for other in others)
+            )
+        }
+    if at_fault:
+        raise ModelError(*_alias_messages(problem, at_fault))
+
+
+def _alias_messages(problem: Problem, aliased: dict[Parameter, list[Parameter]]) -> list[str]:
+    messages, thin = [], {}
+    for parameter, others in aliased.items():
+        if (interval := _interval_of(problem.terms, parameter)) and parameter.of_spell:
+            thin[interval] = parameter.name
+            continue
+        covariates = [other.name for other in others if other.of_spell]
+        if covariates:
+            cause = f"it is a combination of {some(covariates)}"
+        else:
+            cause = "it does not vary in the fitted rows, other than with time as the baseline does"
+        messages.append(f"{parameter.name} is not identifiable: {cause}. Remove it, or merge sparse levels.")
+    if thin:
+        messages.append(
+            f"Too thin for effects of its own: interval {some(list(thin), 20)}. There, {some(list(thin.values()))} "
+            "cannot be told from the other terms. Use wider intervals (breaks), an earlier horizon, or x:t."
+        )
+    return messages[-20:]
+
+
+def _interval_of(terms: Sequence[Term], parameter: Parameter) -> str | None:
+    for factor in terms[parameter.term]:
+        if factor.variables == (INTERVAL,) and factor.levels:
+            return factor.levels[dict(parameter.of_time)[INTERVAL]]
+    return None
+
+
+def _divergence_error(design: Design, divergence: Divergence) -> ModelError:
+    sizes = np.abs(divergence.direction)
+    moving = [design.parameters[k] for k in np.argsort(-sizes) if sizes[k] > NOTICEABLE * sizes.max()]
+    moving = [parameter for parameter in moving if parameter.of_spell] or moving
+    names = some([parameter.name for parameter in moving], 10)
+    intervals = list(dict.fromkeys(filter(None, (_interval_of(design.terms, p) for p in moving if p.of_spell))))
+    thin = f" Too thin for effects of its own: interval {some(intervals, 20)}; use wider intervals." * bool(intervals)
+    if divergence.separated:
+        return ModelError(
+            f"Separation: {names} predicts perfectly who is censored in some rows, so no finite estimate exists. "
+            f"Set penalty: firth (with link: logit), or remove or coarsen the term.{thin}"
+        )
+    return ModelError(
+        f"The fit did not converge: {names} kept moving. The terms are close to collinear or to separating the "
+        f"censored rows. Remove, centre or coarsen them, or set penalty: firth.{thin}"
+    )

@@ -1,0 +1,91 @@
+"""Iteratively reweighted least squares: Newton's method, with steps halved until they help."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from riskset.model.batch import Array, Batches
+from riskset.model.identifiability import correlations, overlap, smallest_pivot
+from riskset.model.predictor import Predictor
+from riskset.model.sums import derivatives, sums
+from riskset.model.variance import SandwichSums
+from riskset.progress import Note
+
+CONVERGED = 1e-8
+FIRTH_CONVERGED = 1e-10  # it converges linearly, so its last step understates what is left
+MOST_ITERATIONS, MOST_FIRTH_ITERATIONS, MOST_HALVINGS = 80, 1000, 40
+SINGULAR = 1e-14
+SEPARATED, SURELY_SEPARATED = 1e-6, 1e-12
+ORDINARY_ITERATIONS = 8
+
+
+class Iteration(NamedTuple):
+    objective: float
+    largest_step: float
+    halvings: int
+
+
+@dataclass(frozen=True)
+class Point:
+    """Coefficients, and what a pass found there."""
+
+    predictor: Predictor
+    log_likelihood: float
+    objective: float
+    score: Array
+    information: Array
+    sandwich: SandwichSums | None
+
+
+class Divergence(Exception):
+    def __init__(self, direction: Array, separated: bool) -> None:
+        self.direction, self.separated = direction, separated
+
+
+def evaluate(batches: Batches, predictor: Predictor, firth: bool = False, final: bool = False) -> Point:
+    total = batches.total(sums, predictor, final)
+    score, information = derivatives(predictor.design, total)
+    penalty = np.linalg.slogdet(information)[1] / 2 if firth else 0
+    return Point(predictor, total.log_likelihood, total.log_likelihood + penalty, score, information, total.sandwich)
+
+
+def inverse(information: Array) -> Array:
+    scaled, roots = correlations(information)
+    return np.linalg.inv(scaled) / np.outer(roots, roots)
+
+
+def solve(batches: Batches, point: Point, firth: bool, note: Note) -> tuple[Predictor, list[Iteration]]:
+    history: list[Iteration] = []
+    step, separating = point.score, None
+    while len(history) < (MOST_FIRTH_ITERATIONS if firth else MOST_ITERATIONS):
+        note(f"iteration {len(history) + 1}")
+        score, information = point.score, point.information
+        if firth:
+            augmented = batches.total(sums, point.predictor, False, inverse(information))
+            score, information = derivatives(point.predictor.design, augmented)
+        scaled, roots = correlations(information)
+        if smallest_pivot(scaled) < SINGULAR:
+            break
+        step = np.linalg.solve(scaled, score / roots) / roots
+        size = float(np.abs(step).max(initial=0))
+        if size < (FIRTH_CONVERGED if firth else CONVERGED):
+            history.append(Iteration(point.objective, size, 0))
+            return replace(point.predictor, beta=point.predictor.beta + step), history
+
+        # Under separation the steps stop shrinking, and settle on a direction that harms no row.
+        if not firth and len(history) >= ORDINARY_ITERATIONS and size > history[-1].largest_step / 2:
+            harm = overlap(batches, point.predictor, step / size)
+            separating = step if harm < SEPARATED else separating
+            if harm < SURELY_SEPARATED:
+                break
+        objective = point.objective
+        for halvings in range(MOST_HALVINGS):
+            trial = evaluate(batches, replace(point.predictor, beta=point.predictor.beta + step / 2**halvings), firth)
+            if trial.objective >= objective - 1e-12 * (1 + abs(objective)):
+                break
+        else:
+            break
+        point = trial
+        history.append(Iteration(objective, size, halvings))
+    raise Divergence(step if separating is None else separating, separating is not None)

@@ -1,0 +1,144 @@
+"""The pass: one batch's share of the log-likelihood, score and information, and of the sandwich."""
+
+from math import sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from riskset.model.batch import Array, Batch
+from riskset.model.compiled import compiled
+from riskset.model.design import Design
+from riskset.model.links import likelihood
+from riskset.model.predictor import Block, Predictor
+from riskset.model.variance import Sandwich, SandwichSums, row_variances
+
+
+class Sums(NamedTuple):
+    """Sums by interval and by place (a column, or a coded cell). `derivatives` turns them into parameters'."""
+
+    log_likelihood: float
+    score_by_interval: Array  # [t, 1, varying column]
+    information_by_interval: Array  # [t, varying column, place]
+    score: Array  # [place]
+    information: Array  # [place, place]; of the coded places, only the rows
+    sandwich: SandwichSums | None
+
+
+def sums(batch: Batch, predictor: Predictor, final: bool = False, firth: Array | None = None) -> Sums:
+    """The `final` pass has the expected information and the sandwich.
+
+    With `firth`, the inverse information, the score and information are those of Firth's augmented data.
+    """
+    design, rows = predictor.design, predictor.scope.rows(batch)
+    intervals, varying, dense = len(predictor.lengths), design.varying, len(design.columns)
+    score_by_interval = np.zeros((intervals, 1, varying))
+    information_by_interval = np.zeros((intervals, varying, design.width))
+    score, information = np.zeros(design.width), np.zeros((design.width, design.width))
+    sandwich = Sandwich(batch, design) if final else None
+    exposure = batch.weight if batch.exposure is None else batch.exposure  # read only under `exponential`
+    log_likelihood = 0.0
+
+    for block in predictor.blocks(batch, rows, len(design) if final or firth is not None else 0):
+        spells, layout = block.spells, (block.first, block.start, block.fitted)
+        row_score, row_information = (
+            np.zeros((2, len(block.odds))) if firth is not None else np.empty((2, len(block.odds)))
+        )
+        observed = rows.censored[spells], batch.weight[spells], exposure[spells], predictor.lengths
+        log_likelihood += likelihood(predictor.link, final, *layout, *observed, block.odds, row_score, row_information)
+        if firth is not None:
+            _augment(block, design, firth, row_score, row_information)
+
+        sum_by_interval(*layout, row_score, block.x, block.places[:, :0].copy(), varying, score_by_interval)
+        sum_by_interval(*layout, row_information, block.x, block.places, dense, information_by_interval)
+        spell_score, weighted = np.empty(len(block.x)), np.empty_like(block.x)
+        _sum_by_spell(
+            *layout[1:], row_score, row_information, block.x, block.places, spell_score, weighted, score, information
+        )
+        score[:dense] += spell_score @ block.x
+        information[:dense, :dense] += weighted.T @ weighted
+        if sandwich:
+            sandwich.add(block, row_score, spell_score)
+
+    totals = score_by_interval, information_by_interval, score, information
+    return Sums(log_likelihood, *totals, sandwich.sums() if sandwich else None)
+
+
+def derivatives(design: Design, total: Sums) -> tuple[Array, Array]:
+    """The score and information of the standardised parameters."""
+    timed, varying, dense = design.timed, design.varying, len(design.columns)
+    parameter, column, value = design.time_parameter, design.time_column, design.time_value
+    t = np.arange(len(value))[:, None]
+    score, information = np.zeros(len(design)), np.zeros((len(design), len(design)))
+
+    np.add.at(score, parameter, value * total.score_by_interval[t, 0, column])
+    score[timed:] = total.score[varying:]
+    for slot in range(value.shape[1]):
+        rows = value[:, slot, None] * total.information_by_interval[t[:, 0], column[:, slot]]
+        np.add.at(information, (parameter[:, slot, None], parameter), rows[t, column] * value)
+        np.add.at(information[:, timed:], parameter[:, slot], rows[:, varying:])
+    information[timed:, :timed] = information[:timed, timed:].T
+    static = total.information.copy()
+    static[:dense, dense:] = static[dense:, :dense].T
+    information[timed:, timed:] = static[varying:, varying:]
+    return score, information
+
+
+def _augment(block: Block, design: Design, inverse: Array, score: Array, information: Array) -> None:
+    """Firth's penalty adds to each row half a censoring and half a survivor, weighted by its leverage."""
+    hazard = block.odds / (1 + block.odds)
+    leverage = information * row_variances(block, design, inverse)
+    score += leverage * (0.5 - hazard)
+    information += leverage * hazard * (1 - hazard)
+
+
+@compiled
+def sum_by_interval(
+    first: Array, start: Array, fitted: Array, weights: Array, x: Array, places: Array, width: int, total: Array
+) -> None:
+    """total[t, j, k] += weight * x[j] * x[k] for k < width, and weight * x[j] where k is a coded place."""
+    for s in range(len(first)):
+        own = x[s, :width]
+        for j in range(total.shape[1]):
+            if x[s, j] == 0:
+                continue
+            for k in range(fitted[s]):
+                weight, into = weights[start[s] + k] * x[s, j], total[first[s] + k, j]
+                for column in range(len(own)):
+                    into[column] += weight * own[column]
+                for m in range(places.shape[1]):
+                    if places[s, m] >= 0:
+                        into[places[s, m]] += weight
+
+
+@compiled
+def _sum_by_spell(
+    start: Array,
+    fitted: Array,
+    row_score: Array,
+    row_information: Array,
+    x: Array,
+    places: Array,
+    spell_score: Array,
+    weighted: Array,
+    score: Array,
+    information: Array,
+) -> None:
+    """Each spell's total score, and its columns times the root of its total information. Coded places are summed."""
+    for s in range(len(fitted)):
+        own_score = own_information = 0.0
+        for row in range(start[s], start[s] + fitted[s]):
+            own_score += row_score[row]
+            own_information += row_information[row]
+        spell_score[s], root = own_score, sqrt(own_information)
+        for j in range(x.shape[1]):
+            weighted[s, j] = root * x[s, j]
+        for m in range(places.shape[1]):
+            place = places[s, m]
+            if place < 0:
+                continue
+            score[place] += own_score
+            for j in range(x.shape[1]):
+                information[place, j] += own_information * x[s, j]
+            for other in range(places.shape[1]):
+                if places[s, other] >= 0:
+                    information[place, places[s, other]] += own_information

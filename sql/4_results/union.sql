@@ -1,0 +1,3 @@
+{% for select in selects %}
+({{ select }}){{ "\nUNION ALL" if not loop.last }}
+{% endfor %}
