@@ -38,7 +38,6 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
 	touch $@
 
-.venv/has-dev .venv/has-# Another benchmark: make benchmark ARGS=--help
-benchmark: .venv/has-%: pyproject.toml | $(BIN)/pip
+.venv/has-dev .venv/has-benchmark: .venv/has-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	touch $@ .venv/has-riskset
