@@ -1,0 +1,51 @@
+"""Each simulated study runs from its own config, and gives back the coefficients that made it."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from scipy.stats import chi2
+
+import riskset
+
+MANUAL = (Path(__file__).parent.parent / "docs" / "studies.md").read_text(encoding="utf-8")
+PEOPLE = {
+    "demo": 20_000,
+    "enrolment": 30_000,
+    "trial": 20_000,
+    "protocol": 20_000,
+    "claims": 20_000,
+    "registry": 20_000,
+    "labs": 20_000,
+    "panel": 10_000,
+    "daily": 5_000,
+}
+
+
+@pytest.mark.parametrize("study", PEOPLE)
+def test_the_true_coefficients_are_recovered(study, tmp_path):
+    results = riskset.run(riskset.simulate(study, tmp_path, PEOPLE[study], format="parquet"))
+    truth = json.loads((tmp_path / "truth.json").read_text())
+    coefficients, covariances = results.pandas("model_coefficients"), results.pandas("model_covariance")
+    for model, terms in (truth if study == "protocol" else {"censoring": truth}).items():
+        fitted = coefficients[coefficients["model"] == model].set_index("term")
+        assert set(fitted.index) == set(terms)
+        covariance = covariances[covariances["model"] == model].pivot(
+            index="term", columns="other_term", values="covariance"
+        )
+        covariance = covariance.loc[list(terms), list(terms)].to_numpy()
+        true = np.array(list(terms.values()))
+        miss = fitted.loc[list(terms), "estimate"].to_numpy() - true
+        assert chi2.sf(miss @ np.linalg.solve(covariance, miss), len(terms)) > 0.001, model
+        assert max(abs(miss) / np.sqrt(np.diag(covariance))) < 4, model
+        # The errors are small enough that coefficients a fifth too large would be noticed.
+        assert chi2.sf(true / 5 @ np.linalg.solve(covariance, true / 5), len(terms)) < 1e-6, model
+
+
+@pytest.mark.parametrize("study", ["enrolment", "trial", "protocol"])
+def test_the_manual_shows_the_config_that_runs(study, tmp_path):
+    shown = re.search(rf"riskset simulate {study} .*?```yaml\n(.*?)```", MANUAL, re.DOTALL)[1]
+    assert yaml.safe_load(shown) == yaml.safe_load(riskset.simulate(study, tmp_path, people=1).read_text())
