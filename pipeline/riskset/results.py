@@ -89,10 +89,14 @@ class Results:
         from riskset.warehouse.covariances import read_covariance
 
         with self.connect() as db:
-            names = [row["model"] for row in self.rows("model_fit")]
-            if model is not None and model not in names:
-                raise ConfigError(f"There is no model '{model}'. The models are {', '.join(names)}.")
-            return read_covariance(db, self.schema, model or names[0])
+            return read_covariance(db, self.schema, self.model_name(model))
+
+    def model_name(self, model: str | None = None) -> str:
+        """The model named, which must exist, or else the first."""
+        names = [row["model"] for row in self.rows("model_fit")]
+        if model is not None and model not in names:
+            raise ConfigError(f"There is no model '{model}'. The models are {', '.join(names)}.")
+        return model or names[0]
 
     def export(self, name: str, file: str | Path) -> None:
         """Write a table to a .parquet, .csv or .csv.gz file."""

@@ -2,7 +2,7 @@
 -- _key is a hash of the unit's id that is the same in every part and release: the bootstrap draws from it.
 {% set unit = "_cluster" if plan.cluster else "_id" %}
 
-CREATE OR REPLACE TABLE numbered AS
+CREATE OR REPLACE TEMPORARY TABLE numbered AS
 SELECT
     _id,
     row_number() OVER (ORDER BY {{ "_cluster, " if plan.cluster }}_id) AS _person,

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskset.analysis.weights import Weighting, staying
 from riskset.analysis.resampling import Draw
+from riskset.analysis.weights import Weighting, staying
 from riskset.execution.parts import Part
 from riskset.model.batch import Array, Batch, Stretches
 from riskset.model.compiled import compiled

@@ -36,7 +36,7 @@ class Layout:
     batch_rows: int
     groups: Frozen | None  # of the survival curve
     keyed: bool  # whether the bootstrap needs each unit's key
-    by_person: bool  # whether people must stay apart even where their paths are the same
+    keeps_ids: bool  # whether each person's number must lead back to their id
 
 
 def make_batches(part: Part, layout: Layout) -> Part:
@@ -48,12 +48,14 @@ def make_batches(part: Part, layout: Layout) -> Part:
         collapse = _collapsing_pays(db, layout, spells)
         if _is_numbered(layout, 1 if collapse else reads):
             db.run("3_statistics/01_numbered", plan=layout.plan, keyed=layout.keyed)
+            part.keep(db, ["numbered"] * layout.keeps_ids)
         return part.store(_batches(db, layout, collapse, 1 if collapse else reads), size * (not collapse))
 
 
 def _is_numbered(layout: Layout, reads: int) -> bool:
     """Whether spells must be brought together by person. With one each, any order will do."""
-    return not layout.plan.one_spell_each or layout.by_person or bool(layout.plan.cluster) or reads > 1
+    plan = layout.plan
+    return not plan.one_spell_each or plan.weighted or layout.keeps_ids or bool(plan.cluster) or reads > 1
 
 
 def _collapsing_pays(db: Database, layout: Layout, spells: int) -> bool:

@@ -43,7 +43,7 @@ class Report(NamedTuple):
 def build(part: Part, plan: Plan, audit: bool) -> Report:
     """Stops at the first stage whose checks fail. With `audit`, irregular rows are listed."""
     report = Report({}, {}, {}, {}, {}, {}, {}, [])
-    with part.database() as db:
+    with part.database(of_sources=True) as db:
         _read_followup(db, plan, report)
         if report.is_faulty:
             return report

@@ -63,7 +63,7 @@ class Cohort:
         elif expression.of_time:
             binary = set(self.of_time[frozen.names[0]]) == {0, 1}
         else:
-            binary = self.profiles[frozen.names[0]].binary
+            binary = bool(self.profiles[frozen.names[0]].binary)
         labels = frozen.labels if frozen.labels != () else ("",)
         reference = frozen.reference(expression.reference)
         return Factor(expression.name, frozen.names, expression.of_time, labels, reference, binary)
@@ -101,7 +101,8 @@ def prepare(
     plan, weights = risk_sets.plan, work.config.weights
     intervals = intervals or risk_sets.report.intervals
     with work.progress.step("aggregating"):
-        factors = dict(frozen or freeze(risk_sets.parts, plan, risk_sets.factors))
+        factors = dict(frozen or {})
+        factors |= freeze(risk_sets.parts, plan, {k: f for k, f in risk_sets.factors.items() if k not in factors})
         variables = {
             name: sql for key, factor in factors.items() if not key.of_time for name, sql in factor.variables.items()
         }
@@ -109,8 +110,8 @@ def prepare(
             model.eligible: f"{identifier(model.eligible)}::DOUBLE" for model in plan.models if model.eligible
         }
         groups = _groups(risk_sets.parts, plan.group) if plan.group else None
-        keyed, by_person = bool(weights and weights.bootstrap), plan.weighted or frozen is not None
-        layout = Layout(plan, variables, intervals.start, work.config.resources.batch_rows, groups, keyed, by_person)
+        keyed, keeps_ids = bool(weights and weights.bootstrap), frozen is not None
+        layout = Layout(plan, variables, intervals.start, work.config.resources.batch_rows, groups, keyed, keeps_ids)
         parts = replace(risk_sets.parts, parts=list(risk_sets.parts.map(make_batches, layout)))
         batches = PartBatches(parts)
         events = tuple(range(-len(plan.statuses.events), 0)) if plan.event_first else ()

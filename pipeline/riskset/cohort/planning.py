@@ -1,6 +1,7 @@
 """From a config and its sources' headers to a plan. Every config error that the headers can show is raised here."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 
@@ -78,7 +79,7 @@ def open_inputs(db: Database, config: Config) -> list[Input]:
     return inputs
 
 
-def make_plan(db: Database, config: Config, inputs: list[Input], also_shown: Sequence[str] = ()) -> Plan:
+def make_plan(db: Database, config: Config, inputs: list[Input]) -> Plan:
     """Also loads each input, with the columns that the plan reads."""
     followup, (own, *others), checker = config.followup, inputs, Checker(db)
     statuses = Statuses.of(config)
@@ -101,7 +102,7 @@ def make_plan(db: Database, config: Config, inputs: list[Input], also_shown: Seq
 
     future = {name: key for key in ("status", "exit") if key in sql for name in sql[key].columns}
     names = Names(checker, own.source.columns, future, dates="origin" in sql)
-    shown = _resolve_history(config, names, models, dated, ids["id"], also_shown)
+    shown = _resolve_history(config, names, models, dated, ids["id"])
     for name in names.read:
         own.use(name, "value", "source")
     with collecting() as attempt:
@@ -151,10 +152,8 @@ def _resolved(own: Input, checker: Checker, key: str, text: object) -> Checked:
     if isinstance(text, float) and own.find(f"{text:g}"):
         text = f"{text:g}"
     if isinstance(text, str) and not own.find(text):
-        try:
+        with suppress(ValueError):
             text = datetime.fromisoformat(text)
-        except ValueError:
-            pass
     if isinstance(text, str):
         return own.expression(checker, text, "status" if key == "status" else "time", key)
     return Checked(literal(text), (), frozenset())
@@ -180,7 +179,7 @@ def _dated(table: Input, spec: Dated, checker: Checker) -> DatedTable:
 
 
 def _resolve_history(
-    config: Config, names: Names, models: list[ModelPlan], dated: list[DatedTable], person: str, also: Iterable[str]
+    config: Config, names: Names, models: list[ModelPlan], dated: list[DatedTable], person: str
 ) -> list[str]:
     """Returns the columns that `risk_set` shows."""
     with collecting() as attempt:
@@ -193,7 +192,7 @@ def _resolve_history(
             with attempt():
                 names.add(shown_name(name, f"history.{name}"), expression, f"history.{name}")
         shown = list(names.defined.values())
-        for name, key in [*_columns_read(config, models), *((name, "probability") for name in also)]:
+        for name, key in _columns_read(config, models):
             with attempt():
                 if (own := names.resolve(name, key)) == person and own.lower() not in names.defined:
                     raise ConfigError(f"{key}: '{name}' is the person's id, which cannot be a covariate. Remove it.")

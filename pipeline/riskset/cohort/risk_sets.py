@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -61,12 +61,10 @@ class RiskSets:
         return self
 
 
-def build_risk_sets(
-    work: Workspace, inputs: list[Input], *, audit: bool = False, also_shown: Sequence[str] = ()
-) -> RiskSets:
+def build_risk_sets(work: Workspace, inputs: list[Input], *, audit: bool = False) -> RiskSets:
     config, db = work.config, work.db
     with work.progress.step("reading sources"):
-        plan = make_plan(db, config, inputs, also_shown)
+        plan = make_plan(db, config, inputs)
         factors = typed(db, dict.fromkeys([INTERVALS, *plan.factors]), spell_types(db, plan))
         parts = split(db, plan, inputs, work.executor, config.resources.parts)
     with work.progress.step("building risk sets"):

@@ -10,7 +10,7 @@ from riskset.cohort.formula import HARRELL_QUANTILES, Expression
 from riskset.cohort.plan import Plan
 from riskset.cohort.planning import is_number
 from riskset.cohort.statuses import canonical
-from riskset.errors import ConfigError, ModelError, collecting, some, suggestion
+from riskset.errors import ConfigError, DataError, ModelError, collecting, some, suggestion
 from riskset.execution.parts import Part, Parts
 from riskset.model.batch import Array, Largest, added
 from riskset.model.quantiles import Counts, Histograms, quantiles
@@ -72,11 +72,10 @@ def typed(db: Database, factors: Iterable[Expression], types: Mapping[str, str])
     """Which factors are categories, given the types of the spells' columns."""
     factors, by_name = list(factors), {name.lower(): kind for name, kind in types.items()}
     with collecting() as attempt:
-        for factor, name in ((factor, name) for factor in factors for name in factor.numbers):
-            with attempt():
-                _require_number(by_name.get(name.lower(), "INTEGER"), name, factor)
-    if not factors:
-        return {}
+        for factor in factors:
+            for name in factor.numbers:
+                with attempt():
+                    _require_number(by_name.get(name.lower(), "INTEGER"), name, factor)
     relation = render("3_statistics/variables:no_spells", types=types)
     found = db.types("checks/expression:types", expressions=[factor.sql for factor in factors], relation=relation)
     frozen = {}
@@ -113,6 +112,17 @@ def distinct_levels(part: Part, factors: list[Frozen], relation: str = "spells")
     with part.database() as db:
         found = db.row("3_statistics/variables:levels", factors=factors, relation=relation, most=MOST_LEVELS + 1)
     return tuple(set(levels or ()) for levels in found.values())
+
+
+def require_known_levels(parts: Parts, factors: list[Frozen]) -> None:
+    problems = [
+        f"{factor.name} has levels that the model has not seen: {some(sorted(map(label, unseen)))}. Recode them as one "
+        f"of {some(factor.labels or (), 10)}."
+        for factor, levels in zip(factors, parts.total(distinct_levels, factors) if factors else (), strict=True)
+        if (unseen := levels - set(factor.levels or ()))
+    ]
+    if problems:
+        raise DataError(*problems)
 
 
 def with_levels(factor: Frozen, levels: Iterable[Level]) -> Frozen:

@@ -45,7 +45,9 @@ class Truncation(Section):
 
 class Weights(Section):
     numerator: str = Field("1", description="The formula that stabilises the weights; '1' for time only.")
-    truncate: Truncation | None = Field(None, description="Limits of the truncated columns. Default: percentiles 1, 99.")
+    truncate: Truncation | None = Field(
+        None, description="Limits of the truncated columns. Default: percentiles 1, 99."
+    )
     by: str | None = Field(None, description="A baseline column; the curve is also given for each of its values.")
     balance: Names = Field([], description="Columns whose balance is checked besides the model's own.")
     bootstrap: int = Field(0, ge=0, le=MOST_REPLICATES, description="Replicates for the curve's confidence limits.")

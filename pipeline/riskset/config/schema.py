@@ -57,7 +57,7 @@ class Config(Section):
     def _sections_agree(self) -> Self:
         problems = [*self._grid_problems(), *self._cause_problems()]
         for name, model in self.named_models.items():
-            problems += [f"{self.key_of(name)}: {problem}" for problem in self._model_problems(model)]
+            problems += [f"{self.key_of(name)}: {problem}" for problem in self.model_problems(model)]
         if problems:
             raise ValueError("\n".join(problems))
         return self
@@ -94,7 +94,7 @@ class Config(Section):
             problems.append("causes: gaps and missed visits need a cause. List one with gaps: true before the rules.")
         return problems
 
-    def _model_problems(self, model: Model) -> list[str]:
+    def model_problems(self, model: Model) -> list[str]:
         followup, exponential = self.followup, model.link == "exponential"
         conflicts = {
             "penalty: firth needs link: logit.": model.penalty == "firth" and model.link != "logit",

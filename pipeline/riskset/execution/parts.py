@@ -34,14 +34,15 @@ class Part:
     batches: Sequence[Batch | SpilledBatch] = ()
 
     @contextmanager
-    def database(self) -> Iterator[Database]:
+    def database(self, of_sources: bool = False) -> Iterator[Database]:
+        """With the tables that were kept, or else the sources that they are made of."""
         if self.resident:
             yield self.resident
             return
         self.folder.mkdir(exist_ok=True)
         kept = {file.stem: [file] for file in self.folder.glob("*.parquet")}
         with Database(self.budget, self.folder) as db:
-            db.run("parts:open", tables=self.sources | kept)
+            db.run("parts:open", tables=self.sources if of_sources else kept)
             yield db
 
     def keep(self, db: Database, tables: Iterable[str]) -> None:

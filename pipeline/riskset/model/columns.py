@@ -13,10 +13,12 @@ Column = tuple[Indicator, ...]
 
 
 class Columns:
-    def __init__(self, columns: Sequence[Column], centred: Sequence[bool], space: Space) -> None:
+    def __init__(
+        self, columns: Sequence[Column], centred: Sequence[bool], space: Space, standardised: bool = True
+    ) -> None:
         self.columns = list(columns)
         self.centres, self.spreads = np.zeros(len(columns)), np.ones(len(columns))
-        for j, column in enumerate(columns):
+        for j, column in enumerate(columns if standardised else ()):
             scales = [space.scales[variable] for variable, level in column if level == NUMERIC]
             if centred[j] and len(column) == len(scales) == 1:
                 self.centres[j], self.spreads[j] = scales[0].centre, scales[0].spread or 1

@@ -23,7 +23,14 @@ NEGLIGIBLE = 1e-10
 
 
 class Design:
-    def __init__(self, terms: Sequence[Term], parameters: Sequence[Parameter], space: Space, live: Array) -> None:
+    def __init__(
+        self,
+        terms: Sequence[Term],
+        parameters: Sequence[Parameter],
+        space: Space,
+        live: Array,
+        standardised: bool = True,
+    ) -> None:
         """`live` marks the intervals that have rows to fit."""
         self.terms, self.live = terms, live
         timed = {(), *(parameter.of_spell for parameter in parameters if parameter.of_time)}
@@ -47,9 +54,9 @@ class Design:
         absorbed = [self._in_baseline(basis) for basis in self.bases[1:]]
         absorbed += [self._in_baseline(live[:, None].astype(float))] * len(static)
         columns = [*varying, *(parameter.of_spell for parameter in static)]
-        self.columns = Columns(columns, [False, *(found is not None for found in absorbed)], space)
+        self.columns = Columns(columns, [False, *(found is not None for found in absorbed)], space, standardised)
         self._absorbed = absorbed
-        self._lay_out_time()
+        self._lay_out_time(standardised)
         self._lay_out_codes(coded, space)
         self.bases = []
 
@@ -94,13 +101,13 @@ class Design:
         exact = np.abs(baseline @ coefficients - functions).max(axis=0) <= NEGLIGIBLE * np.abs(functions).max(axis=0)
         return coefficients if exact.all() else None
 
-    def _lay_out_time(self) -> None:
+    def _lay_out_time(self, standardised: bool) -> None:
         """For each interval, the few (parameter, column, value) that are not zero there."""
         self._unmix: list[Array | None] = []
         entries = []
         for j, (block, basis) in enumerate(zip(self.blocks, self.bases, strict=True)):
             unmix = None
-            if len(block) and not is_per_interval([self.parameters[k] for k in block]):
+            if standardised and len(block) and not is_per_interval([self.parameters[k] for k in block]):
                 basis, unmix = _orthonormal(basis, self.live.sum())
             self._unmix.append(unmix)
             t, k = basis.nonzero()

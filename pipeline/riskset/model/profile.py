@@ -15,8 +15,12 @@ class Profile(NamedTuple):
     spread: float
     lowest: float
     highest: float
-    binary: bool
+    is_zero_or_one: bool
     complete: bool
+
+    @property
+    def binary(self) -> bool:
+        return self.is_zero_or_one and self.lowest < self.highest
 
 
 def profiles(batches: Batches) -> list[Profile]:
@@ -26,9 +30,9 @@ def profiles(batches: Batches) -> list[Profile]:
         shares = own[ROWS] / max(own[ROWS].sum(), 1)
         mean = lowest if lowest == highest else shares @ own[MEAN]
         variance = 0 if lowest == highest else shares @ (own[SQUARES] + (own[MEAN] - mean) ** 2)
-        binary = lowest == 0 and highest == 1 and not own[FRACTIONS].any()
+        zero_or_one = not own[FRACTIONS].any()
         found.append(
-            Profile(float(mean), float(variance**0.5), lowest, highest, bool(binary), not own[NOT_FINITE].any())
+            Profile(float(mean), float(variance**0.5), lowest, highest, zero_or_one, not own[NOT_FINITE].any())
         )
     return found
 
