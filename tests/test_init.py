@@ -48,7 +48,7 @@ def test_codes_are_shown_but_not_guessed(draft):
 
 
 def test_odd_names_stay_text(draft):
-    config = load_config(draft('"id: #1",${HOME} time,status,"a\nb"\n1,2,"x\nreport: r.html"\n', "null #1.csv"))
+    config = load_config(draft('"id: #1",${HOME} time,status,"a\nb"\n1,2,"x\nreport: r.html",3\n', "null #1.csv"))
     assert (config.followup.id, config.followup.exit, config.report) == ("id: #1", "${HOME} time", None)
     assert config.followup.source.name == "null #1.csv"
 

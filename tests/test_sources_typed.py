@@ -114,6 +114,20 @@ def test_partition_columns_survive_in_a_list_of_some_files(parquet):
     assert read(some.source, {"id": "id", "year": "value", "site": "value"})[1] == [(1, 2021, "01")]
 
 
+def test_some_files_can_be_read_like_the_whole(parquet, tmp_path):
+    parquet("SELECT 'a' AS id, '01/31/2020' AS day", "a.parquet")
+    last, roles = parquet("SELECT '7' AS id, '01/02/2020' AS day", "b.parquet"), {"id": "id", "day": "time"}
+    with opened(tmp_path) as whole, opened(last) as part:
+        whole.load("loaded", roles)
+        part.load("loaded", roles, pickle.loads(pickle.dumps(whole.readings)))
+        assert part.db.connection.sql("FROM loaded").fetchall() == [("7", date(2020, 1, 2))]
+
+
+def test_dates_are_found_below_many_blanks(parquet):
+    path = parquet("SELECT if(i = 4999, '2020-01-31', NULL) AS x FROM range(5000) t(i)")
+    assert read(path, {"x": "value"})[1][-1] == (date(2020, 1, 31),)
+
+
 def test_a_folder_name_does_not_replace_a_stored_column(parquet, tmp_path):
     (tmp_path / "exit=9").mkdir()
     assert read(parquet(SELECT, "exit=9/x.parquet")) == TABLE

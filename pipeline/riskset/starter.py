@@ -53,7 +53,7 @@ def init(file: str | Path | None = None, folder: str | Path = ".") -> Path:
     config, data = folder / "config.yaml", Path(file).expanduser().absolute()
     if config.exists():
         raise ConfigError(f"{config} exists already. Move it, or choose another folder.")
-    with scratch_folder() as scratch, Database(local_budget(Resources()), scratch) as db:
+    with scratch_folder() as scratch, Database(local_budget(Resources.model_validate({})), scratch) as db:
         lines = _Draft(open_source(db, Sourced(source=data), "init")).lines(_path_from(folder, data))
     try:
         folder.mkdir(parents=True, exist_ok=True)

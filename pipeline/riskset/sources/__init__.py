@@ -11,13 +11,13 @@ from riskset.sources.excel import ExcelSource
 from riskset.sources.frames import FrameSource
 from riskset.sources.parquet import ParquetSource
 from riskset.sources.postgres import PostgresSource
-from riskset.sources.readings import Role
+from riskset.sources.readings import Readings, Role
 from riskset.sources.source import Source
 from riskset.sources.statistical import StatisticalSource
 from riskset.sources.text import TextSource
 from riskset.warehouse.database import Database
 
-__all__ = ["Role", "Source", "open_source"]
+__all__ = ["Readings", "Role", "Source", "open_source"]
 
 
 def open_source(

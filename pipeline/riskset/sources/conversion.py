@@ -10,7 +10,7 @@ import re
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from riskset.errors import DataError
-from riskset.sources.readings import TEXT, Census, Column, Reading, Role, Tally, UnclearError, is_compact
+from riskset.sources.readings import TEXT, Census, Column, Reading, Readings, Role, Tally, UnclearError, is_compact
 from riskset.sources.spellings import GAPS, NUMBERS, SPELLINGS
 
 if TYPE_CHECKING:
@@ -47,14 +47,15 @@ class Conversion:
             "is_copy": source.is_costly_to_scan,
         }
 
-    def create(self, name: str) -> dict[str, str]:
+    def create(self, name: str) -> Readings:
+        """Create `name` with the readings that the cells call for, and give those."""
         readings = self._first_readings()
         if not (self.source.is_costly_to_scan and self._copied(name, readings)):
             readings |= self._corrections(readings)
-            self._create(name, readings)
-        return self.db.types("1_sources/relations:table", name=name)
+            self.create_with(name, readings)
+        return readings
 
-    def _first_readings(self) -> dict[str, Reading]:
+    def _first_readings(self) -> Readings:
         settled = {name: self._reading_by_type(column) for name, column in self.columns.items()}
         # A time that is an integer may be a date, such as 20200131.
         integer_times = [name for name, c in self.columns.items() if c.role == "time" and self.types[name] in INTEGERS]
@@ -97,17 +98,17 @@ class Conversion:
             self._refuse_type(column, "numbers or dates")
         return None if role == "time" or given == "VARCHAR" else TEXT
 
-    def _copied(self, name: str, readings: dict[str, Reading]) -> bool:
+    def _copied(self, name: str, readings: Readings) -> bool:
         """The usual way with a text file: one scan, which stops at the first misfit."""
         try:
-            self._create(name, readings)
+            self.create_with(name, readings)
         except DataError as error:
             if MISFIT not in str(error):
                 raise
             return False
         return True
 
-    def _corrections(self, readings: dict[str, Reading]) -> dict[str, Reading]:
+    def _corrections(self, readings: Readings) -> Readings:
         corrections = {}
         for name in self._with_misfits(readings):
             if readings[name].method == "whole_id":
@@ -141,16 +142,16 @@ class Conversion:
             censuses[names[row.pop("position")]][row["spelling"]] = Tally(*row["tally"])
         return censuses
 
-    def _with_misfits(self, readings: dict[str, Reading]) -> list[str]:
+    def _with_misfits(self, readings: Readings) -> list[str]:
         fallible = {name: reading for name, reading in readings.items() if reading.method in FALLIBLE}
         found = self._ask("convert:misfits", columns=self._described(fallible))[0] if fallible else {}
         return [name for name, has_misfit in found.items() if has_misfit]
 
-    def _create(self, name: str, readings: dict[str, Reading]) -> None:
+    def create_with(self, name: str, readings: Readings) -> None:
         columns = self._described(readings)
         self.db.run("1_sources/convert:create", given=self.given, style=self.style, name=name, columns=columns)
 
-    def _described(self, readings: dict[str, Reading]) -> list[dict[str, Any]]:
+    def _described(self, readings: Readings) -> list[dict[str, Any]]:
         return [
             {**vars(reading), "name": name, "role": self.columns[name].role, "given": self.types[name]}
             for name, reading in readings.items()

@@ -38,6 +38,8 @@ class Reading:
     formats: tuple[str, ...] = ()
 
 
+Readings = dict[str, Reading]
+
 TEXT = Reading("text", "VARCHAR")
 WORDS = Reading("words", "VARCHAR")  # Text for as long as no number turns up.
 
@@ -62,7 +64,7 @@ class Column:
         if self.role == "id":
             return _id_reading(census)
         if not census:
-            return Reading("nothing", "DOUBLE") if self.is_untyped or self.role == "time" else TEXT
+            return Reading("nothing", "DOUBLE" if self.is_untyped or self.role == "time" else "VARCHAR")
         if set(census) == {"compact"} and (self.role == "time" or is_compact(self.date_format)):
             return self._dates(census)
         numbers, dates = _part(census, NUMBERS), _part(census, DATES)

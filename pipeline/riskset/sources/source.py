@@ -10,7 +10,7 @@ from typing import Any
 from riskset.config.source import Sourced
 from riskset.errors import DataError, counted
 from riskset.sources.conversion import Conversion
-from riskset.sources.readings import Role
+from riskset.sources.readings import Readings, Role
 from riskset.warehouse.database import Database
 
 LARGEST_HASHED_BYTES = 16_000_000
@@ -24,18 +24,26 @@ class Source(ABC):
         self.db, self.spec, self.key, self.label, self.header = db, spec, key, label, list(header)
         self.parquet_files: list[Path] = []
         self.roles: dict[str, Role] = {}
+        self.readings: Readings = {}
         self._fingerprint: str | None = None
         distinct = {name.strip().lower(): name.strip() for name in reversed(header)}
         self.columns = list(dict.fromkeys(distinct[name.strip().lower()] for name in header if name.strip()))
 
-    def load(self, name: str, roles: dict[str, Role]) -> dict[str, str]:
-        """Create the table or view `name` with these columns only, and give their types."""
+    def load(self, name: str, roles: dict[str, Role], readings: Readings | None = None) -> dict[str, str]:
+        """Create the table or view `name` with these columns only, and give their types.
+
+        Some of a source's files are typed like the whole if they are given the `readings` that it was left with.
+        """
         # Taken first, so that data which change from here on can never pass for unchanged.
         self.fingerprint()
         self.roles = roles
         given = f"{name}_as_given"
         untyped = self._lay_out(given, {column: self._spelling(column, self.header, self.label) for column in roles})
-        return Conversion(self, given, roles, untyped).create(name)
+        conversion = Conversion(self, given, roles, untyped)
+        if readings:
+            conversion.create_with(name, readings)
+        self.readings = readings or conversion.create(name)
+        return self.db.types("1_sources/relations:table", name=name)
 
     def place(self, row: int) -> str:
         """Where a person can find the `row`-th row of what `load` gave, counting from 1."""

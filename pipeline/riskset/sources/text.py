@@ -13,7 +13,7 @@ import duckdb
 from riskset.config.source import Sourced
 from riskset.errors import DataError
 from riskset.sources.delimited import LONGEST_ROW, DelimitedFile
-from riskset.sources.readings import Role
+from riskset.sources.readings import Readings, Role
 from riskset.sources.source import FileSource, short_name
 from riskset.warehouse.database import Database
 
@@ -34,15 +34,15 @@ class TextSource(FileSource):
     def _open(self, file: Path, label: str, mentions: Sequence[str]) -> DelimitedFile:
         return DelimitedFile(file, self.key, label, self.spec.encoding, mentions)
 
-    def load(self, name: str, roles: dict[str, Role]) -> dict[str, str]:
+    def load(self, name: str, roles: dict[str, Role], readings: Readings | None = None) -> dict[str, str]:
         try:
-            return super().load(name, roles)
+            return super().load(name, roles, readings)
         except DataError as error:
             if not (self._is_regular and isinstance(error.__cause__, duckdb.InvalidInputException)):
                 raise
             # Rewriting mends what is harmless, such as mixed line ends, and names the line of what is not.
             self._is_regular = False
-            return super().load(name, roles)
+            return super().load(name, roles, readings)
         finally:
             while self._rewritten:
                 self._rewritten.pop().unlink(missing_ok=True)
