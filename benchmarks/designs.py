@@ -30,29 +30,48 @@ def _first(struck: np.ndarray) -> np.ndarray:
     return np.where(struck.any(axis=1), struck.argmax(axis=1) + 1, np.inf)
 
 
-WIDTH = 2
-LOG_RATES = np.linspace(-2.8, -3.4, 8)
+WIDTH, FRAIL_SHARE = 2, 0.7
+LOG_RATES = np.linspace(-4.0, -4.6, 16)
+
+
+def _rates(x: np.ndarray, arm: np.ndarray | int, frail: np.ndarray | int) -> np.ndarray:
+    return np.exp(LOG_RATES + (0.5 * x - 0.4 * arm + 3.5 * frail)[:, None])
 
 
 def _links(rng: Generator, people: int = 1000) -> Config:
-    """Piecewise-exponential times: the exponential model holds, and so does cloglog on their intervals."""
-    x, arm = rng.normal(size=people), rng.integers(0, 2, people)
-    waits = rng.exponential(np.exp(-LOG_RATES - (0.5 * x - 0.4 * arm)[:, None]))
+    """Piecewise-exponential times: the exponential model holds, and so does cloglog on their intervals.
+
+    The misspecified model gives each arm one constant hazard, when the frail leave at once and the rest stay.
+    """
+    x, arm, frail = rng.normal(size=people), rng.integers(0, 2, people), rng.binomial(1, FRAIL_SHARE, people)
+    waits = rng.exponential(1 / _rates(x, arm, frail))
     times = np.where(waits < WIDTH, WIDTH * np.arange(len(LOG_RATES)) + waits, np.inf).min(axis=1)
     horizon = WIDTH * len(LOG_RATES)
     return {
-        "followup": _followup(times < horizon, exit=np.minimum(times, horizon), x=x, arm=arm),
+        "followup": _followup(times < horizon, exit=np.minimum(times, horizon), x=x, arm=arm, frail=frail),
         "intervals": {"width": WIDTH},
-        "model": {"formula": "x + arm"},
-        "models": {"cloglog": {"link": "cloglog"}, "exponential": {"link": "exponential"}},
+        "model": {"formula": "x + arm + frail"},
+        "models": {
+            "cloglog": {"link": "cloglog"},
+            "exponential": {"link": "exponential"},
+            "misspecified": {"formula": "arm", "baseline": "1"},
+        },
     }
+
+
+def _pooled_logit(arm: int) -> float:
+    """What the misspecified fit tends to: expected censorings over expected rows, by quadrature over x."""
+    x, density = np.polynomial.hermite_e.hermegauss(60)
+    curves = [np.exp(-WIDTH * _rates(x, arm, frail).cumsum(axis=1)) for frail in (0, 1)]
+    staying = np.average((1 - FRAIL_SHARE) * curves[0] + FRAIL_SHARE * curves[1], axis=0, weights=density)
+    return logit((1 - staying[-1]) / (1 + staying[:-1].sum()))
 
 
 LINKS_TRUTH = {
     (link, term): value
     for link, shift in (("cloglog", np.log(WIDTH)), ("exponential", 0))
-    for term, value in {"t[3]": LOG_RATES[2] + shift, "x": 0.5, "arm": -0.4}.items()
-}
+    for term, value in {"t[3]": LOG_RATES[2] + shift, "x": 0.5, "arm": -0.4, "frail": 3.5}.items()
+} | {("misspecified", "intercept"): _pooled_logit(0), ("misspecified", "arm"): _pooled_logit(1) - _pooled_logit(0)}
 
 INTERCEPTS = np.linspace(-2.4, -3.0, 10)
 
@@ -88,34 +107,8 @@ HISTORY_TRUTH = {
     ("logit", term): value for term, value in {"t[3]": INTERCEPTS[2], "x": 0.3, "marker": 0.5, "change": -0.4}.items()
 }
 
-FRAIL_SHARE, MONTHS = 0.75, 24
-HIDDEN_LOGITS = np.array([-4.5, 0.0])  # the robust, the frail
-
-
-def _misspecified(rng: Generator, people: int = 1000) -> Config:
-    """The model has one constant hazard for each arm; in truth most people leave at once and the rest stay."""
-    frail, arm = rng.random(people) < FRAIL_SHARE, rng.integers(0, 2, people)
-    lost = rng.geometric(expit(HIDDEN_LOGITS[frail.astype(int)] + 0.5 * arm))
-    return {
-        "followup": _followup(lost <= MONTHS, exit=np.minimum(lost, MONTHS), arm=arm),
-        "intervals": {"width": 1},
-        "models": {"constant": {"formula": "arm", "baseline": "1"}},
-    }
-
-
-def _pooled_logit(arm: int) -> float:
-    """What the misspecified fit tends to: expected censorings over expected rows."""
-    hazards = expit(HIDDEN_LOGITS + 0.5 * arm)
-    censorings = np.array([1 - FRAIL_SHARE, FRAIL_SHARE]) * (1 - (1 - hazards) ** MONTHS)
-    return logit(censorings.sum() / (censorings / hazards).sum())
-
-
-MISSPECIFIED_TRUTH = {
-    ("constant", "intercept"): _pooled_logit(0),
-    ("constant", "arm"): _pooled_logit(1) - _pooled_logit(0),
-}
-
 HORIZON = 10
+REPLICATES = 39  # the fewest whose percentiles give 95% limits: the (B + 1) * 0.025-th value is the first
 DEATH_RATES = np.array([[0.01, 0.12], [0.01, 0.06]])  # by arm, then well or sick
 DROPOUT_RATES = np.array([0.01, 0.12])
 
@@ -129,7 +122,7 @@ def _curve(rng: Generator, people: int = 1000) -> Config:
         "followup": _followup(dropout == exit, death == exit, exit=exit, sick=sick, arm=arm),
         "intervals": {"width": 0.2, "horizon": HORIZON},
         "model": {"formula": "sick", "baseline": "t"},
-        "weights": {"by": "arm", "bootstrap": 200, "seed": int(rng.integers(2**31))},
+        "weights": {"by": "arm", "bootstrap": REPLICATES, "seed": int(rng.integers(2**31))},
     }
 
 
@@ -144,6 +137,5 @@ CURVE_TRUTH = {
 DESIGNS = {
     "links": Design(_links, LINKS_TRUTH),
     "history": Design(_history, HISTORY_TRUTH),
-    "misspecified": Design(_misspecified, MISSPECIFIED_TRUTH),
     "curve": Design(_curve, CURVE_TRUTH),
 }
