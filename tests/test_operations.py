@@ -60,7 +60,8 @@ def private_folders(folder):
 
 
 def start_endless_run(folder):
-    run = start(folder, "run", "--set", ENDLESS)
+    # A shell has its background jobs, such as this test run, ignore Ctrl-C.
+    run = start(folder, "run", "--set", ENDLESS, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     wait_until(lambda: private_folders(folder), run)
     # Long enough for the query to be under way.
     busy_from = psutil.Process(run.pid).cpu_times().user

@@ -181,6 +181,16 @@ def test_unchanged_means_same_inputs_same_config_and_whole_results(output):
     assert not is_unchanged()
 
 
+def test_a_missing_or_stale_report_is_a_change(output):
+    publish_to(config := study(output, report=output.with_suffix(".html")))
+    with database() as db:
+        assert not unchanged(db, config, {"followup": "abc"})
+        config.report.touch()
+        assert unchanged(db, config, {"followup": "abc"})
+        os.utime(config.report, (0, 0))
+        assert not unchanged(db, config, {"followup": "abc"})
+
+
 def test_a_hidden_password_allows_skipping_but_a_hidden_formula_does_not(output):
     labs = [{"source": {"database": "postgresql://ann:hunter2@db/x", "table": "labs"}, "id": "id", "time": "day"}]
     for history, is_unchanged in [({}, True), ({"a": "token = 'x'"}, False)]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from riskset.config.document import read_yaml
+from riskset.config.paths import absolute
 from riskset.config.schema import Config
 from riskset.config.substitution import with_environment, with_override
 from riskset.config.validation import validate
@@ -70,7 +71,7 @@ def _validated(document: dict[str, Any], overrides: Sequence[str], folder: Path)
 
 
 def _absolute(path: str | Path | None, folder: Path) -> Path | None:
-    return None if path is None else (folder / Path(path).expanduser()).resolve()
+    return None if path is None else absolute(path, folder).resolve()
 
 
 def _setting_problems(config: Config) -> Iterator[str]:

@@ -71,8 +71,13 @@ def unchanged(db: Database, config: Config, fingerprints: Mapping[str, str | Non
         and _decisive(json.loads(last["config"])) == _decisive(_resolved(config))
         # What is hidden cannot be compared, but fingerprints vouch for the sources and a scheduler decides nothing.
         and HIDDEN not in json.dumps(_storable(config.model_dump(exclude=_MAY_HIDE)))
-        and all(Path(made).exists() for made in (config.report, last["spell_folder"]) if made)
+        and (last["spell_folder"] is None or Path(last["spell_folder"]).exists())
+        and (config.report is None or _is_written_since(config.report, last["started_at"]))
     )
+
+
+def _is_written_since(file: Path, moment: datetime) -> bool:
+    return file.exists() and file.stat().st_mtime >= moment.replace(tzinfo=UTC).timestamp()
 
 
 def _decisive(config: dict[str, Any]) -> str:
