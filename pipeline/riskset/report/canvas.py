@@ -16,13 +16,13 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocat
 from numpy.typing import NDArray
 
 from riskset.report.stored import Row, Stored, pooled
-from riskset.report.wording import number, shortened
+from riskset.report.wording import in_full, number, shortened
 
 INK, GREY, RULE = "#1f2933", "#7b8794", "#e4e7eb"
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 COLOURS = BLUE, RED, GREEN, *_ = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", GREY)
 
-WIDTH, TOP, BOTTOM, LEFT, RIGHT, GUTTER = 7.4, 0.28, 0.46, 0.62, 0.15, 0.7
+WIDTH, TOP, BOTTOM, LEFT, RIGHT, GUTTER = 7.4, 0.28, 0.46, 0.62, 0.25, 0.7
 PANEL_HEIGHT, LINE_HEIGHT, LETTER_WIDTH = 1.8, 0.18, 0.066
 MOST_LETTERS, MOST_POINTS = 40, 120
 
@@ -118,7 +118,7 @@ def panels(
         axes.set_xlabel(x_label)
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-            axis.set_major_formatter(FuncFormatter(lambda value, _: number(round(value, 12), 6)))
+            axis.set_major_formatter(FuncFormatter(lambda value, _: in_full(value)))
     return figure, figure.axes
 
 
@@ -154,12 +154,12 @@ def listed_panels(labels: Sequence[str], titles: Sequence[str], x_label: str) ->
     return figure, all_axes
 
 
-def ratio_ticks(axis: Axis, low: float, high: float) -> None:
+def ratio_ticks(axis: Axis, low: float, high: float, most: int = 6) -> None:
     """Plain, round numbers along a logarithmic axis, however narrow or wide."""
     if high / low < 5:
-        locator: Any = MaxNLocator(5, steps=[1, 2, 5, 10])
+        locator: Any = MaxNLocator(most, steps=[1, 2, 5, 10])
     else:
-        locator = LogLocator(subs=(1, 2, 5)) if high / low < 500 else LogLocator(numticks=7)
+        locator = LogLocator(subs=(1, 2, 5)) if high / low < 500 else LogLocator(numticks=most)
     axis.set_major_locator(FixedLocator([tick for tick in locator.tick_values(low, high) if low <= tick <= high]))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
@@ -170,9 +170,9 @@ def column(rows: Sequence[Row], name: str) -> NDArray[np.float64]:
     return np.array([row[name] for row in rows], dtype=float)
 
 
-def spans_of(stored: Stored, runs: Sequence[Sequence[Row]], first: str = "t", last: str = "t") -> NDArray[np.float64]:
+def spans_of(stored: Stored, runs: Sequence[Sequence[Row]]) -> NDArray[np.float64]:
     """The starts and the ends of runs of intervals."""
-    return np.array([stored.span(run[0][first], run[-1][last]) for run in runs], dtype=float).T
+    return np.array([stored.span(run[0]["t"], run[-1]["t"]) for run in runs], dtype=float).T
 
 
 def steps(spans: NDArray[np.float64], values: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -192,7 +192,3 @@ def curve(stored: Stored, rows: Sequence[Row], name: str, start: float = 0) -> t
 def of_so_many(shown: int, total: int, which: str) -> str:
     """The end of a title that owns up to leaving some out."""
     return f" (the {shown} {which} of {total:,})" if shown < total else ""
-
-
-def pooling(runs: Sequence[Sequence[Row]]) -> str:
-    return f" (by {len(runs[0]):,} intervals)" if len(runs[0]) > 1 else ""

@@ -7,10 +7,14 @@ from riskset.report.canvas import Plot, column
 from riskset.report.stored import Stored, grouped, largest, pooled
 
 
-def risk_sets(stored: Stored, model: str) -> Plot:
+def risk_sets(stored: Stored, model: str) -> Plot | None:
     rows = sorted(stored.rows("model_intervals", model=model), key=lambda row: row["t"])
+    if not rows:
+        return None
     runs = pooled(rows, canvas.MOST_POINTS // 2)
-    figure, (left, right) = canvas.time_panels(stored, ["People at risk", f"Exits{canvas.pooling(runs)}"])
+    figure, (left, right) = canvas.time_panels(
+        stored, ["People at risk", f"Exits per {len(runs[0]):,} intervals" if len(runs) < len(rows) else "Exits"]
+    )
 
     # A long follow-up is drawn at the first interval of each run.
     fine = pooled(rows, 3 * canvas.MOST_POINTS)
@@ -51,9 +55,9 @@ def measurement_ages(stored: Stored, model: str) -> Plot | None:
     by_name = dict(variables)
     shown = largest(list(alike.values()), lambda names: column(by_name[names[0]], "mean_age").mean(), 6)
 
-    unit = " in days" if stored.cohort["time_unit"] else ""
-    note = canvas.of_so_many(len(shown), len(alike), "oldest")
-    figure, (left, right) = canvas.time_panels(stored, [f"Mean age{unit}{note}", f"Greatest age{unit}"])
+    unit = ", in days" if stored.cohort["time_unit"] else ""
+    note = canvas.of_so_many(len(shown), len(alike), "stalest")
+    figure, (left, right) = canvas.time_panels(stored, [f"Mean age of measurements{unit}", f"Oldest{note}"])
     entries = []
     for names, colour in zip(shown, canvas.COLOURS, strict=False):
         runs = pooled(by_name[names[0]], canvas.MOST_POINTS)

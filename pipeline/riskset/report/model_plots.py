@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 
@@ -19,33 +20,37 @@ MISS_COLOURS = [BLUE, "#9ecae1", "#eef0f3", "#f5b78a", RED]
 
 
 def hazards(stored: Stored, model: str) -> Plot | None:
-    rows = sorted(stored.rows("model_calibration", model=model, kind="interval"), key=lambda row: row["first_t"])
+    # Calibration has limits and sampling weights, but lacks rows at an exact limit; it serves where it has them all.
+    calibrated = {row["first_t"]: row for row in stored.rows("model_calibration", model=model, kind="interval")}
+    rows = []
+    for interval in sorted(stored.rows("model_intervals", model=model), key=lambda row: row["t"]):
+        own = calibrated.get(interval["t"])
+        whole = own if own and own["at_risk"] == interval["at_risk"] else {"conf_low": None, "conf_high": None}
+        rows.append(interval | whole)
     if not rows:
         return None
     runs = pooled(rows, canvas.MOST_POINTS // 2 if len(rows) > canvas.MOST_POINTS else len(rows))
-    titles = [f"Hazard per interval{canvas.pooling(runs)}", "Probability of staying uncensored"]
-    figure, (left, right) = canvas.time_panels(stored, titles)
+    title = f"Hazard, mean of {len(runs[0]):,} intervals" if len(runs) < len(rows) else "Hazard per interval"
+    figure, (left, right) = canvas.time_panels(stored, [title, "Probability of staying uncensored"])
 
     def mean(name: str) -> list[float]:
         return [np.average(column(run, name), weights=column(run, "at_risk")) for run in runs]
 
-    spans = canvas.spans_of(stored, runs, "first_t", "last_t")
+    spans = canvas.spans_of(stored, runs)
     observed, fitted, middle = mean("observed_hazard"), mean("fitted_hazard"), spans.mean(axis=0)
     (line,) = left.plot(*canvas.steps(spans, fitted), color=BLUE)
     (dots,) = left.plot(middle, observed, "o", color=INK, markersize=4 if len(runs) <= 30 else 2.2, clip_on=False)
-    top = max(*observed, *fitted)
-    entries = [(dots, "Observed"), (line, "Fitted")]
-    if len(runs) == len(rows):
+    top = np.nanmax([*observed, *fitted])
+    with_limits = len(runs) == len(rows) and np.isfinite(column(rows, "conf_high")).any()
+    if with_limits:
         left.vlines(middle, column(rows, "conf_low"), column(rows, "conf_high"), color=GREY, linewidth=0.7, zorder=1)
-        entries[0] = (dots, "Observed, with 95% limits")
         # The wide limits of a thin last interval may not flatten all the others.
         top = min(np.nanmax(column(rows, "conf_high"), initial=top), 2 * top)
     left.set_ylim(0, 1.05 * top or 1)
 
-    intervals = sorted(stored.rows("model_intervals", model=model), key=lambda row: row["t"])
-    right.plot(*canvas.curve(stored, intervals, "marginal_uncensored", start=1), color=BLUE)
+    right.plot(*canvas.curve(stored, rows, "marginal_uncensored", start=1), color=BLUE)
     right.set_ylim(0, 1.02)
-    figure.key(entries)
+    figure.key([(dots, "Observed, with 95% limits" if with_limits else "Observed"), (line, "Fitted")])
     return figure
 
 
@@ -66,7 +71,7 @@ def forest(stored: Stored, model: str) -> Plot | None:
     edges = least / margin, most * margin
     axes.set_xscale("log")
     axes.set_xlim(*edges)
-    canvas.ratio_ticks(axes.xaxis, *edges)
+    canvas.ratio_ticks(axes.xaxis, *edges, most=10)
     axes.axvline(1, color=GREY, linewidth=0.9)
 
     lines = np.arange(len(rows))
@@ -112,7 +117,7 @@ def calibration_by_group(stored: Stored, model: str) -> Plot | None:
         return None
     shown = largest(groups, _miss, MOST_LINES)
     title = "Hazard by group" + canvas.of_so_many(len(shown), len(groups), "worst fitted")
-    figure, (axes,) = canvas.listed_panels(_labels(shown), [title], "Hazard per interval")
+    figure, axes = _group_panel(shown, title, "Hazard per interval")
     rows, lines = [group[0] for group in shown], range(len(shown))
     axes.hlines(lines, column(rows, "conf_low"), column(rows, "conf_high"), color=GREY, linewidth=0.8)
     (dots,) = axes.plot(column(rows, "observed_hazard"), lines, "o", color=INK, clip_on=False)
@@ -125,11 +130,11 @@ def calibration_by_group(stored: Stored, model: str) -> Plot | None:
 
 def calibration_over_time(stored: Stored, model: str) -> Plot | None:
     groups = _groups(stored, model, "interval_by_group")
-    if not groups:
+    if all(len(group) == 1 for group in groups):
         return None
     shown = largest(groups, _miss, MOST_LINES)
     title = "Observed less expected, in SDs" + canvas.of_so_many(len(shown), len(groups), "worst fitted")
-    figure, (axes,) = canvas.listed_panels(_labels(shown), [title], stored.time_label)
+    figure, axes = _group_panel(shown, title, stored.time_label)
     cells, colours = [], []
     for line, group in enumerate(shown):
         for row in group:
@@ -153,5 +158,10 @@ def _miss(rows: Sequence[Row]) -> float:
     return max(abs(row["z"] or 0) for row in rows)
 
 
-def _labels(groups: Sequence[Sequence[Row]]) -> list[str]:
-    return [f"{rows[0]['variable']}: {rows[0]['level']}" for rows in groups]
+def _group_panel(groups: Sequence[Sequence[Row]], title: str, x_label: str) -> tuple[Plot, Axes]:
+    """A line for each group, and a rule between variables."""
+    rows = [group[0] for group in groups]
+    figure, (axes,) = canvas.listed_panels([f"{row['variable']}: {row['level']}" for row in rows], [title], x_label)
+    rules = [line - 0.5 for line in range(1, len(rows)) if rows[line]["variable"] != rows[line - 1]["variable"]]
+    axes.hlines(rules, 0, 1, transform=axes.get_yaxis_transform(), color="#b8c0c8", linewidth=0.5, zorder=3)
+    return figure, axes

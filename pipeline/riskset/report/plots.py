@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 _PLOTS = {
     "risk_sets": ("cohort_plots", "someone at risk"),
     "measurement_ages": ("cohort_plots", "measurements"),
-    "hazards": ("model_plots", "fitted rows"),
+    "hazards": ("model_plots", "someone at risk"),
     "forest": ("model_plots", "covariates in model.formula"),
     "calibration": ("model_plots", "fitted hazards that differ"),
     "calibration_by_group": ("model_plots", "covariates or diagnostics.groups"),
-    "calibration_over_time": ("model_plots", "covariates or diagnostics.groups"),
+    "calibration_over_time": ("model_plots", "groups, and censoring in several intervals"),
     "weights": ("weight_plots", "a weights section"),
     "balance": ("weight_plots", "a weights section and covariates"),
     "survival": ("weight_plots", "a weights section and followup.event"),

@@ -61,11 +61,13 @@ class Stored:
 
     @cached_property
     def spans(self) -> dict[int, tuple[float, float]]:
-        """Where each interval starts and ends on the time axis. Person-period rows are centred on their number."""
-        rows = sorted(self.rows("intervals"), key=lambda row: row["t"])
-        if self.config.followup.layout == "periods":
-            return {row["t"]: (row["t"] - 0.5, row["t"] + 0.5) for row in rows}
-        return {row["t"]: (row["interval_start"], row["interval_end"]) for row in rows}
+        """Where each interval starts and ends on the time axis, which counts intervals for person-period rows."""
+        spans = {row["t"]: (row["interval_start"], row["interval_end"]) for row in self.rows("intervals")}
+        # The curve may go on into an interval in which nobody could be censored.
+        for row in self.rows("survival"):
+            spans.setdefault(row["t"], (row["interval_end"], row["interval_end"]))
+        numbered = self.config.followup.layout == "periods"
+        return {t: (t - 1, t) if numbered else spans[t] for t in sorted(spans)}
 
     def span(self, first_t: int, last_t: int) -> tuple[float, float]:
         """From the start of one interval to the end of another, less the ends at which nobody was at risk."""
@@ -99,13 +101,17 @@ class Stored:
         estimates = (row["estimate"] for row in self.rows("model_coefficients", model=model))
         return any(estimate is not None and math.isinf(estimate) for estimate in estimates)
 
-    def end_of(self, t: int) -> float:
-        return t if self.config.followup.layout == "periods" else self.span(t, t)[1]
+    def mean_balance(self) -> list[Row]:
+        """Summed up in SQL, since `balance` has a row for every interval and level."""
+        if "balance" not in self._names:
+            return []
+        with self._results.connect() as db:
+            return db.rows("report/balance")
 
     @property
     def time_label(self) -> str:
         if self.config.followup.layout == "periods":
-            return "Interval"
+            return "End of interval"
         return f"{(self.cohort['time_unit'] or 'time').capitalize()} since origin"
 
 

@@ -42,26 +42,20 @@ def weights(stored: Stored, model: str) -> Plot | None:
 
 
 def balance(stored: Stored, model: str) -> Plot | None:
-    rows = [row for row in stored.rows("balance") if None not in (row["smd_unweighted"], row["smd_weighted"])]
-    if not rows:
+    summaries = stored.mean_balance()
+    if not summaries:
         return None
-    at_risk = {row["t"]: row["at_risk"] for row in stored.rows("intervals")}
-    summaries = []
-    for variable, own in grouped(rows, "variable").items():
-        sizes = [at_risk[row["t"]] for row in own]
-        means = [np.average(column(own, name), weights=sizes) for name in ("smd_unweighted", "smd_weighted")]
-        summaries.append({"variable": variable, "before": means[0], "after": means[1]})
-    shown = largest(summaries, lambda row: max(abs(row["before"]), abs(row["after"])), MOST_LINES)
+    shown = largest(summaries, lambda row: max(abs(row["unweighted"]), abs(row["weighted"])), MOST_LINES)
 
     title = "The uncensored against their risk set" + canvas.of_so_many(len(shown), len(summaries), "largest")
     x_label = "Standardised difference, mean over intervals"
     figure, (axes,) = canvas.listed_panels([row["variable"] for row in shown], [title], x_label)
-    before, after, lines = column(shown, "before"), column(shown, "after"), range(len(shown))
+    before, after, lines = column(shown, "unweighted"), column(shown, "weighted"), range(len(shown))
     axes.axvline(0, color=GREY, linewidth=0.9)
     axes.hlines(lines, before, after, color=GREY, linewidth=0.7)
     (hollow,) = axes.plot(before, lines, "o", color=RED, markerfacecolor="white", markersize=5)
     (solid,) = axes.plot(after, lines, "o", color=BLUE)
-    reach = max(1.1 * np.abs([before, after]).max(), 1e-4)
+    reach = max(1.1 * np.abs([before, after]).max(), 1e-6)
     axes.set_xlim(-reach, reach)
     figure.key([(hollow, "Unweighted"), (solid, "Weighted")])
     return figure

@@ -33,6 +33,11 @@ def fixed(value: float | None, decimals: int = 0) -> str:
     return ABSENT if value is None else f"{value:z,.{decimals}f}".replace("-", MINUS)
 
 
+def in_full(value: float) -> str:
+    """A round number, without an exponent."""
+    return fixed(value, 10).rstrip("0").rstrip(".")
+
+
 def percent(share: float | None) -> str:
     """To one decimal, or to two digits where it is rarer than 1%."""
     if share is None or not math.isfinite(share):
