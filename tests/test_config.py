@@ -170,6 +170,7 @@ def test_paths_count_from_the_config_but_output_from_here(load, tmp_path, tmp_pa
         ("report=link.html", "is an input"),
         ("output=config.yaml", "is the config itself"),
         ("output=r.html", "the same file"),
+        ("output=new.parquet", "riskset export"),
         ("output=.", "is a folder"),
     ],
 )

@@ -94,8 +94,11 @@ def test_a_private_file_stays_private(results, tmp_path):
     assert stat.S_IMODE((tmp_path / "a.csv").stat().st_mode) == 0o600
 
 
-def test_unknown_formats_and_the_results_file_are_refused(results, tmp_path):
+def test_unknown_formats_the_results_file_and_inputs_are_refused(results, tmp_path):
     with pytest.raises(ConfigError, match="which format"):
         results.export("fit", tmp_path / "a.xlsx")
     with pytest.raises(ConfigError, match="results file itself"):
         results.report(results.path)
+    (tmp_path / "cohort.csv").touch()
+    with pytest.raises(ConfigError, match="is an input"):
+        results.export("fit", tmp_path / "cohort.csv")

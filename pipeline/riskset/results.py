@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from riskset.config.schema import Resources
+from riskset.config.source import Sourced
 from riskset.errors import ConfigError, RisksetError, counted, suggestion
 from riskset.execution.budget import local_budget
 from riskset.execution.files import is_same_file
@@ -101,19 +103,28 @@ class Results:
     def export(self, name: str, file: str | Path) -> None:
         """Write a table to a .parquet, .csv or .csv.gz file."""
         with self.connect() as db:
-            export(db, self._select(name), self._another(file))
+            export(db, self._select(name), self.checked_destination(file))
 
     def report(self, file: str | Path) -> None:
         from riskset.report import write_report
 
         with self.connect():
-            write_report(self, self._another(file))
+            write_report(self, self.checked_destination(file))
 
     def plot(self, name: str, model: str | None = None) -> Figure:
         from riskset.report import plot
 
         with self.connect():
             return plot(self, name, model)
+
+    def checked_destination(self, file: str | Path) -> Path:
+        """`file`, unless writing there would destroy these results or the data that they come from."""
+        path = Path(file).expanduser()
+        if is_same_file(path, self.path):
+            raise ConfigError(f"{file} is the results file itself. Name another file.")
+        if path.exists() and any(is_same_file(path, source) for source in _input_files(self.last_run["config"])):
+            raise ConfigError(f"{file} is an input of this study. Name another file.")
+        return path
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name not in catalogue():
@@ -174,11 +185,13 @@ class Results:
             raise ConfigError(f"The results have no table '{name}'.{hint} They hold {', '.join(tables)}.")
         return render("5_publish/selects:everything", relation=Object(self.schema, name).path)
 
-    def _another(self, file: str | Path) -> Path:
-        path = Path(file).expanduser()
-        if is_same_file(path, self.path):
-            raise ConfigError(f"{file} is the results file itself. Name another file.")
-        return path
+
+def _input_files(stored_config: str) -> Iterator[Path]:
+    config = json.loads(stored_config)
+    for section in (config["followup"], *config["measurements"], *config["records"].values()):
+        # A query may no longer parse once its password is hidden.
+        with suppress(ValueError):
+            yield from Sourced.model_validate({"source": section["source"]}).input_files()
 
 
 def _elsewhere(inventory: Inventory) -> str:

@@ -15,6 +15,7 @@ from riskset.execution.files import is_same_file
 __all__ = ["ConfigLike", "load_config", "output_of", "read_yaml", "validate"]
 
 LEAST_MEMORY = 200_000_000
+TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".parquet", ".xlsx")
 RESERVED_SCHEMAS = ("information_schema", "pg_catalog", "system", "temp")
 
 ConfigLike = str | Path | Mapping[str, Any] | Config
@@ -83,6 +84,8 @@ def _setting_problems(config: Config) -> Iterator[str]:
         )
     if not schema.strip() or schema in RESERVED_SCHEMAS or schema.startswith("_riskset"):
         yield f"schema: '{config.output_schema}' cannot hold results. Choose another name."
+    if config.output and config.output.suffix.lower() in TABLE_SUFFIXES and not config.output.exists():
+        yield f"output is a DuckDB file: end its name in .duckdb. `riskset export` then writes {config.output.name}."
     if config.report and config.report.suffix.lower() not in (".html", ".htm"):
         yield f"report: {config.report} is no HTML file. End its name in .html."
 
