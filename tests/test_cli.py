@@ -108,7 +108,6 @@ def test_fail_on_publishes_nothing(folder):
         (["check", "--set", "followup.other=[]"], 3, "stayed"),
         (["run", "--set", "history={a: id % 2, b: 2 * a}", "--set", "model.formula=a + b"], 4, "b"),
         (["report", "cohort.csv", "--output", "a.html"], 2, "DuckDB"),
-        (["predict", "model.yaml", "cohort.csv", "--output", "cohort.csv"], 2, "is an input"),
     ],
 )
 def test_exit_statuses(folder, arguments, status, words):
@@ -148,6 +147,7 @@ def test_export_predict_and_likelihood_read_stored_results(first_run):
     for name, column in [("intervals.csv", "fitted_hazard"), ("predicted.csv", "hazard")]:
         rows = csv.DictReader((folder / name).read_text().splitlines())
         assert [float(row[column]) for row in rows] == pytest.approx([1 / 5, 1 / 4])
+    assert command(folder, "predict", "results.duckdb", "paths.csv", "--output", "paths.csv").returncode == 2
     log_likelihood = float(command(folder, "likelihood", "results.duckdb", "config.yaml").stdout)
     assert log_likelihood == pytest.approx(math.log(0.2 * 0.8**4 * 0.25 * 0.75**3))
 

@@ -12,8 +12,7 @@ from typing import Annotated, Literal, NoReturn
 import typer
 
 import riskset
-from riskset.errors import ConfigError, DataError, RisksetError
-from riskset.execution.files import is_same_file
+from riskset.errors import DataError, RisksetError
 from riskset.execution.stopping import has_published, stop_on_signals
 from riskset.redaction import redact
 from riskset.simulation import STUDIES, Format
@@ -124,8 +123,6 @@ def predict(
     probability: Annotated[str | None, typer.Option(help="A column with each path's probability.")] = None,
 ) -> None:
     """Write hazards and pathwise products for given paths."""
-    if any(is_same_file(output, given) for given in (model, paths)):
-        raise ConfigError(f"--output {output} is an input of this command. Name another file.")
     riskset.predict(model, paths, output=output, name=name, schema=schema, probability=probability)
     _show(f"Wrote {output}")
 

@@ -103,13 +103,13 @@ class Results:
     def export(self, name: str, file: str | Path) -> None:
         """Write a table to a .parquet, .csv or .csv.gz file."""
         with self.connect() as db:
-            export(db, self._select(name), self.checked_destination(file))
+            export(db, self._select(name), self._destination(file))
 
     def report(self, file: str | Path) -> None:
         from riskset.report import write_report
 
         with self.connect():
-            write_report(self, self.checked_destination(file))
+            write_report(self, self._destination(file))
 
     def plot(self, name: str, model: str | None = None) -> Figure:
         from riskset.report import plot
@@ -117,7 +117,7 @@ class Results:
         with self.connect():
             return plot(self, name, model)
 
-    def checked_destination(self, file: str | Path) -> Path:
+    def _destination(self, file: str | Path) -> Path:
         """`file`, unless writing there would destroy these results or the data that they come from."""
         path = Path(file).expanduser()
         if is_same_file(path, self.path):
