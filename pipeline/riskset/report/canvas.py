@@ -12,6 +12,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from numpy.typing import NDArray
 
@@ -22,8 +24,8 @@ INK, GREY, RULE = "#1f2933", "#7b8794", "#e4e7eb"
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 COLOURS = BLUE, RED, GREEN, *_ = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", GREY)
 
-WIDTH, TOP, BOTTOM, LEFT, RIGHT, GUTTER = 7.4, 0.28, 0.46, 0.62, 0.25, 0.7
-PANEL_HEIGHT, LINE_HEIGHT, LETTER_WIDTH = 1.8, 0.18, 0.066
+WIDTH, TOP, BOTTOM, LEFT, RIGHT, GUTTER = 7.4, 0.28, 0.46, 0.78, 0.25, 0.78
+PANEL_HEIGHT, LINE_HEIGHT = 1.8, 0.18
 MOST_LETTERS, MOST_POINTS = 40, 120
 
 STYLE: dict[str, Any] = {
@@ -81,7 +83,7 @@ class Plot(Figure):
         """Grow the figure by a legend under its panels."""
         handles: list[Artist] = [handle for handle, _ in entries]
         labels = [plain(label) for _, label in entries]
-        widths = sorted((0.55 + LETTER_WIDTH * len(label) for label in labels), reverse=True)
+        widths = sorted((0.55 + _inches(label) for label in labels), reverse=True)
         columns = int(np.searchsorted(np.cumsum(widths), WIDTH))
         height, grid = self.get_figheight(), self.subplotpars
         added = LINE_HEIGHT * -(-len(labels) // columns) + 0.05
@@ -96,8 +98,12 @@ def plain(text: object) -> str:
     return shortened(text, MOST_LETTERS).replace("$", r"\$")
 
 
+def _inches(label: str) -> float:
+    return text_to_path.get_text_width_height_descent(label, FontProperties(), ismath=False)[0] / 72
+
+
 def panels(
-    titles: Sequence[str], x_label: str, *, height: float = PANEL_HEIGHT, left: float = LEFT, gutter: float = GUTTER
+    titles: Sequence[str], x_label: str, *, height: float = PANEL_HEIGHT, left: float = LEFT
 ) -> tuple[Plot, list[Axes]]:
     """A figure with a titled panel for each title, two to a row."""
     columns, rows = min(len(titles), 2), (len(titles) + 1) // 2
@@ -109,7 +115,7 @@ def panels(
         right=1 - RIGHT / WIDTH,
         top=1 - TOP / total,
         bottom=BOTTOM / total,
-        wspace=2 * gutter / (WIDTH - left - RIGHT - gutter),
+        wspace=2 * GUTTER / (WIDTH - left - RIGHT - GUTTER),
         hspace=between / height,
     )
     for index, title in enumerate(titles, 1):
@@ -141,9 +147,9 @@ def time_axis(stored: Stored, axes: Axes) -> None:
 def listed_panels(labels: Sequence[str], titles: Sequence[str], x_label: str) -> tuple[Plot, list[Axes]]:
     """Panels with a line for each label: the first, at y = 0, on top."""
     labels = [plain(label) for label in labels]
-    left = 0.25 + LETTER_WIDTH * max(map(len, labels))
+    left = 0.3 + max(map(_inches, labels))
     height = LINE_HEIGHT * (len(labels) + 0.4) + 0.2
-    figure, all_axes = panels(titles, x_label, height=height, left=left, gutter=0.35)
+    figure, all_axes = panels(titles, x_label, height=height, left=left)
     for axes in all_axes:
         axes.set_ylim(len(labels) - 0.3, -0.7)
         axes.set_yticks([])
