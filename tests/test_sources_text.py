@@ -14,8 +14,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import riskset
 from reading import COHORT, fingerprint, opened, read
 from riskset.errors import DataError
+from riskset.sources import open_source
 
 PLAIN = "id,exit,status\n1,0.5,lost\n2,12,décédé\n"
 TABLE = (["BIGINT", "DOUBLE", "VARCHAR"], [(1, 0.5, "lost"), (2, 12.0, "décédé")])
@@ -105,6 +107,7 @@ def test_another_encoding_can_be_named(save):
         (PLAIN + '3,1,"lost\n4,1,lost\n', "line 4 of cohort.csv has a quote"),
         (PLAIN + PLAIN, "line 4 of cohort.csv, column 'exit' has 'exit'"),
         ("id,exit,status,Exit\n1,2,lost,3\n", "2 columns named 'exit'"),
+        pytest.param(PLAIN + "x" * 3_000_000, "line 4 of cohort.csv is over 2 MB", id="endless line"),
         ("", "is empty"),
         ("\n \n", "is empty"),
         (bytes(range(256)), "is not text"),
@@ -158,6 +161,23 @@ def test_a_missing_file_is_a_data_error_with_a_suggestion(save, tmp_path):
     save(PLAIN)
     with pytest.raises(DataError, match=r"Did you mean 'cohort\.csv'"):
         read(tmp_path / "cohrot.csv")
+
+
+def test_a_file_is_read_again_only_with_other_settings(save):
+    with opened(save(PLAIN), COHORT) as source:
+        db, other = source.db, source.spec.model_copy(update={"missing_values": ["12"]})
+        for name, spec in {"a": source.spec, "b": source.spec, "c": other}.items():
+            open_source(db, spec, name, COHORT).load(name, {"exit": "time"})
+        assert db.connection.sql("SELECT table_name FROM duckdb_tables() ORDER BY 1").fetchall() == [("a",), ("c",)]
+        assert db.connection.sql("FROM b").fetchall() == [(0.5,), (12,)]
+        assert db.connection.sql("FROM c").fetchall() == [(0.5,), (None,)]
+
+
+def test_an_empty_column_beside_dates_in_an_exit_holds_dates(save):
+    path = save("id,start,seen,death,status\n1,2020-01-01,2020-01-20,,lost\n2,2020-01-01,2020-02-20,,done\n")
+    followup = {"source": path, "id": "id", "origin": "start", "exit": "least(seen, death)", "status": "status"}
+    config = {"followup": {**followup, "censored": "lost", "other": "done"}, "intervals": {"width": "1 month"}}
+    assert [row["at_risk"] for row in riskset.run(config).rows("intervals")] == [2, 1]
 
 
 def test_the_fingerprint_follows_the_content(save):

@@ -245,6 +245,19 @@ def test_what_pandas_columns_hold():
     assert read(frame, roles)[1] == [(1, "a", 1.5, 1, datetime(2020, 2, 1, 4), None), (2, None, None, 36, None, None)]
 
 
+@pytest.mark.parametrize(
+    ("frame", "level"),
+    [
+        (pd.DataFrame({"x": pd.Categorical([3, None])}), "3"),
+        (pd.DataFrame({"x": pd.cut([45, 99], [40, 60])}), "(40, 60]"),
+        (pl.DataFrame({"x": pl.Series(["b", None], dtype=pl.Enum(["a", "b"]))}), "b"),
+        (pa.table({"x": pa.array([3, None]).dictionary_encode()}), "3"),
+    ],
+)
+def test_declared_categories_are_text(frame, level):
+    assert read(frame, {"x": "value"}) == (["VARCHAR"], [(level,), (None,)])
+
+
 def test_a_stored_config_holds_neither_data_nor_a_password():
     def stored(source):
         return json.dumps(Sourced(source=source).model_dump(mode="json"))

@@ -141,7 +141,7 @@ class _Draft:
         column = self.chosen[role]
         # A column that cannot be read is explained by the first check, when the config exists to be mended.
         with suppress(DataError):
-            return self.source.load("times", {column: "time"})[column] in ("DATE", "TIMESTAMP")
+            return self.source.load(f"{role}_time", {column: "time"})[column] in ("DATE", "TIMESTAMP")
         return self._summary(role)["largest"] is None
 
     def _summary(self, role: str) -> dict[str, Any]:

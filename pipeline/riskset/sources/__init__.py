@@ -1,5 +1,6 @@
 """Users' tables, from wherever they are kept, as typed columns in DuckDB."""
 
+import errno
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -43,6 +44,8 @@ def open_source(
                 return StatisticalSource(db, spec, key, files)
         return TextSource(db, spec, key, files, mentions)
     except OSError as error:
+        if error.errno == errno.ENOSPC:  # Of scratch space, and no fault of the data.
+            raise
         raise DataError(f"{key}: {error.filename or 'the source'} cannot be read: {error.strerror or error}.") from None
 
 

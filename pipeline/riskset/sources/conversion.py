@@ -68,7 +68,18 @@ class Conversion:
                 except UnclearError:
                     reading = self._reading_by_census(name)
             readings[name] = reading
-        return readings
+        return readings | self._empty_dates(readings)
+
+    def _empty_dates(self, readings: Readings) -> Readings:
+        """In `least(end_date, death_date)`, death_date is a column of dates even before anyone has died."""
+        if not any(reading.type in ("DATE", "TIMESTAMP") for reading in readings.values()):
+            return {}
+        times = " ".join(str(getattr(self.source.spec, key, "") or "") for key in ("entry", "exit", "origin"))
+        return {
+            name: Reading("nothing", "DATE")
+            for name, reading in readings.items()
+            if reading.method == "nothing" and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", times, re.I)
+        }
 
     def _reading_by_type(self, column: Column) -> Reading | None:
         """None where only the cells can tell."""

@@ -6,11 +6,11 @@ import gzip
 import io
 import lzma
 import re
-import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -34,8 +34,7 @@ class DelimitedFile:
     ) -> None:
         self.path, self.key, self.label, self.unit = path, key, label, unit
         self.encoding = encoding or self._detect_encoding()
-        with self._lines() as lines:
-            head = list(islice(lines, LINES_FOR_HEADER))
+        head = list(islice(self._lines(), LINES_FOR_HEADER))
         if not any(line.strip() for line in head):
             raise DataError(f"{key}: {label} is empty. It needs a header and rows.")
         wanted = {name.strip().lower() for name in mentions}
@@ -61,26 +60,25 @@ class DelimitedFile:
         self.is_plain_utf8 = self.encoding.lower() in UTF_8 and path.suffix.lower() not in OPENERS
 
     def save_as_utf8(self, path: Path) -> None:
-        with self._lines() as text, path.open("w", encoding="utf-8", newline="") as copy:
-            shutil.copyfileobj(text, copy)
+        with path.open("w", encoding="utf-8", newline="") as copy:
+            copy.writelines(self._blocks())
 
     def rows(self, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
         """The rows below the header that are not empty, each with the line on which it starts."""
         width, line = len(self.header), 1
-        with self._lines() as lines:
-            reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
-            try:
-                for number, cells in enumerate(reader):
-                    if number > self.header_row and "".join(cells).strip():
-                        if len(cells) < width or (len(cells) > width and len(_filled(cells)) > width):
-                            raise self._ragged(line, cells)
-                        yield line, cells[:width]
-                    line = reader.line_num + 1 if self.unit == "line" else number + 2
-            except csv.Error:
-                raise DataError(
-                    f'{self.key}: {self.place(line)} has a quote (") that does not close at the end of its cell. '
-                    'Close it; a quote within a quoted cell is written twice ("").'
-                ) from None
+        reader = csv.reader(self._lines(), delimiter=self.delimiter, skipinitialspace=True, strict=strict)
+        try:
+            for number, cells in enumerate(reader):
+                if number > self.header_row and "".join(cells).strip():
+                    if len(cells) < width or (len(cells) > width and len(_filled(cells)) > width):
+                        raise self._ragged(line, cells)
+                    yield line, cells[:width]
+                line = reader.line_num + 1 if self.unit == "line" else number + 2
+        except csv.Error:
+            raise DataError(
+                f'{self.key}: {self.place(line)} has a quote (") that does not close at the end of its cell. '
+                'Close it; a quote within a quoted cell is written twice ("").'
+            ) from None
 
     def place(self, line: int) -> str:
         return f"{self.unit} {line} of {self.label}"
@@ -121,8 +119,19 @@ class DelimitedFile:
             "and a DuckDB file needs source: {database: FILE, table: NAME}. If it is text, give its encoding."
         )
 
+    def _lines(self) -> Iterator[str]:
+        with self._text() as text:
+            for number, line in enumerate(iter(partial(text.readline, LONGEST_ROW), ""), 1):
+                if len(line) == LONGEST_ROW:
+                    raise DataError(f"{self.key}: {self.place(number)} is over 2 MB long. Is it a row of a table?")
+                yield line
+
+    def _blocks(self) -> Iterator[str]:
+        with self._text() as text:
+            yield from iter(partial(text.read, LONGEST_ROW), "")
+
     @contextmanager
-    def _lines(self) -> Iterator[IO[str]]:
+    def _text(self) -> Iterator[IO[str]]:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
         encoding = "utf-8-sig" if self.encoding.lower() in UTF_8 else self.encoding
         with self._bytes() as stream:

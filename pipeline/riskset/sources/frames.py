@@ -28,7 +28,11 @@ class FrameSource(Source):
             arrays = [self._from_pandas(frame.iloc[:, position], position) for position in range(len(header))]
         else:
             table = pa.table(frame)
-            header, arrays = table.column_names, table.columns
+            header = table.column_names
+            arrays = [
+                array.cast(pa.dictionary(pa.int32(), pa.string())) if pa.types.is_dictionary(array.type) else array
+                for array in table.columns
+            ]
         # Numbered, because DuckDB would rename columns that differ only in letter case.
         self.table = pa.table(arrays, names=[str(position) for position in range(len(header))])
         super().__init__(db, spec, key, frame_label(spec.source), header)
@@ -36,6 +40,8 @@ class FrameSource(Source):
     def _from_pandas(self, series: Any, position: int) -> pa.Array:
         import pyarrow as pa
 
+        if series.dtype.name == "category":  # Categories stay categories, even if they are numbers or ranges.
+            series = series.cat.rename_categories(str).astype("string")
         try:
             array = pa.array(series, from_pandas=True)
         except (pa.ArrowException, OverflowError, TypeError):

@@ -7,6 +7,7 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
+from weakref import WeakKeyDictionary
 
 import duckdb
 
@@ -16,6 +17,9 @@ from riskset.sources.delimited import LONGEST_ROW, DelimitedFile
 from riskset.sources.readings import Readings, Role
 from riskset.sources.source import FileSource, short_name
 from riskset.warehouse.database import Database
+
+# For each database, the tables read from text: where from, and with which columns.
+_LOADED: WeakKeyDictionary[Database, dict[str, tuple[Any, dict[str, Role]]]] = WeakKeyDictionary()
 
 
 class TextSource(FileSource):
@@ -35,6 +39,23 @@ class TextSource(FileSource):
         return DelimitedFile(file, self.key, label, self.spec.encoding, mentions)
 
     def load(self, name: str, roles: dict[str, Role], readings: Readings | None = None) -> dict[str, str]:
+        """A study often names one file under many records. It is read once if their columns allow."""
+        loaded = _LOADED.setdefault(self.db, {})
+        loaded.pop(name, None)
+        origin = (self.fingerprint(), self._settings())
+        for table, (earlier_origin, earlier_roles) in loaded.items():
+            if earlier_origin == origin and roles.items() <= earlier_roles.items():
+                self.db.run("1_sources/relations:view", name=name, table=table, columns={c: c for c in roles})
+                return self.db.types("1_sources/relations:table", name=name)
+        types = self._read(name, roles, readings)
+        loaded[name] = (origin, dict(roles))
+        return types
+
+    def _settings(self) -> list[Any]:
+        headers = [(table.label, table.header_row, table.delimiter) for table in self.tables]
+        return [*headers, *(getattr(self.spec, key) for key in Sourced.model_fields)]
+
+    def _read(self, name: str, roles: dict[str, Role], readings: Readings | None) -> dict[str, str]:
         try:
             return super().load(name, roles, readings)
         except DataError as error:
