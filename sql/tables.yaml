@@ -84,7 +84,7 @@ intervals:
     other_exits: [BIGINT, "People who leave otherwise: end of follow-up, a gap, the horizon, another cause."]
     observed_hazard: [DOUBLE, censored / at_risk.]
     fitted_hazard: [DOUBLE, Mean of the fitted hazards that are not NULL.]
-    marginal_uncensored: [DOUBLE, "Probability of staying uncensored through t, averaged over histories as they evolve."]
+    marginal_uncensored: [DOUBLE, "Probability of staying uncensored through t, averaged over histories as they evolve, with any sampling weights."]
 
 coefficients:
   about: One row per term.
@@ -167,7 +167,7 @@ iterations:
     halvings: [INTEGER, How often the step was halved.]
 
 calibration:
-  about: One row per set of fitted rows, with its observed and expected censoring.
+  about: One row per set of fitted rows, with its observed and expected censoring. Rows at an exact limit are left out.
   per_model: true
   columns:
     kind: [VARCHAR, "interval, decile (of fitted hazard), group, or interval_by_group."]
@@ -183,7 +183,7 @@ calibration:
     fitted_hazard: [DOUBLE, "expected / at_risk, with sampling weights if there are any."]
     conf_low: [DOUBLE, Lower 95% Wilson limit of observed_hazard.]
     conf_high: [DOUBLE, Upper 95% Wilson limit of observed_hazard.]
-    z: [DOUBLE, "Observed less expected, in standard deviations."]
+    z: [DOUBLE, "Observed less expected, as the signed root of the deviance: about standard normal."]
 
 measurement_ages:
   about: One row per measured column and interval, with the age of the values carried forward.

@@ -7,7 +7,8 @@ _first_t, _last_t, _outcome{% for name in plan.stored_columns %}, {{ name | iden
 {%- endmacro %}
 
 {% macro estimate(plan) %}
-SELECT approx_count_distinct(hash({{ path(plan) }})) AS cells FROM spells
+-- The share of distinct paths among the first spells.
+SELECT approx_count_distinct(hash({{ path(plan) }})) / count(*) AS share FROM (FROM spells LIMIT 120000)
 {% endmacro %}
 
 {% macro cells(layout, collapse, numbered, read, reads) %}

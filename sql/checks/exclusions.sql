@@ -1,4 +1,5 @@
 -- One row per reason: the rows, people and censored or event exits that reached no risk set.
+-- `placed` counts the exits that did fall in a spell.
 {% set horizon = plan.grid.horizon %}
 WITH absent AS (
     -- A person's reason is that of the first row that they were followed in.
@@ -29,11 +30,10 @@ counts AS (
     UNION ALL
     SELECT _reason, 0, 0, count(*) FROM exits GROUP BY _reason
     UNION ALL
-    -- Less the exits that did fall in a spell.
-    SELECT 'no_interval_start', 0, 0, -count(*) FROM spells WHERE _outcome NOT IN (0{% for cause in plan.rules %}, {{ cause }}{% endfor %})
+    SELECT 'no_interval_start', 0, 0, -{{ placed.exits }}
 {% if plan.event_first %}
     UNION ALL
-    SELECT 'event_first', 0, 0, count(*) FROM spells WHERE _outcome < 0
+    SELECT 'event_first', 0, 0, {{ placed.events }}
 {% endif %}
 )
 

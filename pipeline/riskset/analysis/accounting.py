@@ -1,5 +1,6 @@
 """Where every input row went, and findings about the risk sets themselves."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -58,6 +59,7 @@ def cohort_findings(cohort: Cohort) -> Iterator[Finding]:
     yield from _exclusions(cohort)
     yield from _gaps(cohort)
     yield from _unmatched(cohort)
+    yield from _similar_levels(cohort)
     yield from _sparse(cohort)
     yield from _stale(cohort)
 
@@ -65,14 +67,16 @@ def cohort_findings(cohort: Cohort) -> Iterator[Finding]:
 def _exclusions(cohort: Cohort) -> Iterator[Finding]:
     found = {reason: own for reason, own in cohort.risk_sets.report.exclusions.items() if any(own)}
     if found:
-        rows, people, exits = np.sum(list(found.values()), axis=0)
+        totals = zip(
+            np.sum(list(found.values()), axis=0), ("input row", "person", "exit"), (None, "people", None), strict=True
+        )
+        what = ", ".join(counted(*total) for total in totals if total[0])
         lost = found.get("no_interval_start", (0, 0, 0))[2]
         yield Finding(
             "warning" if "after_exit" in found or lost > cohort.flow.all_censored / 10 else "info",
             "rows_excluded",
-            f"{counted(rows, 'input row')}, {counted(people, 'person', 'people')} and {counted(exits, 'exit')} reached no "
-            f"risk set ({', '.join(reason for reason in REASONS if reason in found)}). Check in exclusions and "
-            "excluded_rows that this is meant.",
+            f"Left out of the risk sets: {what} ({', '.join(reason for reason in REASONS if reason in found)}). "
+            "Check in exclusions that this is meant.",
         )
 
 
@@ -110,6 +114,20 @@ def _unmatched(cohort: Cohort) -> Iterator[Finding]:
         )
 
 
+def _similar_levels(cohort: Cohort) -> Iterator[Finding]:
+    for factor in cohort.factors.values():
+        spellings = defaultdict(list)
+        for level in factor.labels or ():
+            spellings[level.strip().casefold()].append(repr(level))
+        if alike := [" and ".join(own) for own in spellings.values() if len(own) > 1]:
+            yield Finding(
+                "warning",
+                "similar_levels",
+                f"Levels of {factor.name} differ only in letter case or spaces: {some(alike)}. If they are the same, "
+                "merge them under history with lower(trim(...)).",
+            )
+
+
 def _sparse(cohort: Cohort) -> Iterator[Finding]:
     """Late intervals with intercepts of their own, but few people or no censoring."""
     at_risk, censored, grid = cohort.flow.at_risk, cohort.flow.censored, cohort.plan.grid
@@ -132,8 +150,8 @@ def _sparse(cohort: Cohort) -> Iterator[Finding]:
     yield Finding(
         "info",
         "sparse_intervals",
-        f"{counted(late.sum(), 'late interval')}, from t = {cohort.t[used[late][0]]}, with no censoring or fewer than "
-        f"{FEW_AT_RISK} at risk. {advice}",
+        f"There is no censoring, or fewer than {FEW_AT_RISK} are at risk, in {counted(thin.sum(), 'interval')}, "
+        f"{late.sum():,} of them in the second half of follow-up. {advice}",
     )
 
 

@@ -8,9 +8,9 @@ from riskset.analysis.tables import Table, ratio, table
 from riskset.analysis.weights import Weighting, censored_rows, path_products, staying
 from riskset.cohort.cohort import Cohort
 from riskset.model.batch import Array, Batch
+from riskset.model.by_interval import IntervalSums
 from riskset.model.columns import Column, Columns
 from riskset.model.predictor import block_edges
-from riskset.model.sums import sum_by_interval
 from riskset.model.terms import NUMERIC
 
 
@@ -69,7 +69,7 @@ def _sums(batch: Batch, weighting: Weighting, columns: Columns, intervals: int) 
     before, after = (np.where(at_risk > 0, own, 0) * at_risk for own in (before, through))
 
     lengths = weighting.causes[0].scope.rows(batch).at_risk
-    sums = tuple(np.zeros((intervals, 1, len(columns))) for _ in range(5))
+    sums = [IntervalSums(intervals, 1, len(columns)) for _ in range(5)]
     for spells in block_edges(batch, len(columns)):
         x, start = columns.of_spells(batch.values, spells), batch.start[spells.start : spells.stop + 1]
         nowhere = np.empty((len(x), 0), np.int32)
@@ -77,5 +77,5 @@ def _sums(batch: Batch, weighting: Weighting, columns: Columns, intervals: int) 
             sums, (at_risk, at_risk, censored, before, after), (x, x * x, x, x, x), strict=True
         ):
             fitted = lengths[spells] * (batch.outcome[spells] > 0) if weights is censored else lengths[spells]
-            sum_by_interval(batch.first[spells], start, fitted, weights, own, nowhere, len(columns), total)
-    return sums
+            total.add(batch.first[spells], start, fitted, weights, own, nowhere)
+    return tuple(own.total for own in sums)

@@ -107,64 +107,75 @@ def _tally(
         last = batch.start[1:] - 1
         expected = odds.copy()
         expected[last] *= batch.exposure / predictor.row_lengths(batch)[last]
-    grid = np.array([binning[1:5] for binning in binnings], float).reshape(-1, 4)
+    offsets = np.cumsum([1, *(binning.bins for binning in binnings)])
+    places = np.empty((len(binnings), len(batch)), np.uint32)
+    for own, offset, into in zip(binnings, offsets, places, strict=False):
+        _find_bins(batch.values[own.variable], np.array([offset, own.low, 1 / own.width, own.bins - 1]), into)
+    by_row = odds, hazard, hazard.view(np.int64), expected, predictor.link != links.EXPONENTIAL
     results = []
     for weight in [batch.count, batch.weight][: 1 + weighted]:
-        shapes = (intervals, 4), (HAZARD_BINS, 4), (bands.max() + 1, int(grid[:, 3].sum()), 4)
-        tallies, sums = Tallies(*map(np.zeros, shapes)), np.zeros((intervals, 2))
-        spells = batch.first, batch.start, rows.at_risk, rows.censored, weight, batch.count, batch.values
-        by_row = odds, hazard, hazard.view(np.int64), expected, predictor.link != links.EXPONENTIAL
-        _add(*spells, *by_row, grid, bands, sums, *tallies)
-        results.append((tallies, sums))
+        spells = batch.first, batch.start, rows.at_risk, rows.censored, weight, batch.count, places
+        by_interval, by_hazard, sums = np.zeros((intervals, 4)), np.zeros((HAZARD_BINS, 4)), np.zeros((intervals, 2))
+        spell, by_group = np.zeros((bands.max() + 1, 4)), np.zeros((bands.max() + 1, offsets[-1], 4))
+        _add_tallies(*spells, *by_row, bands, spell, sums, by_interval, by_hazard, by_group)
+        results.append((Tallies(by_interval, by_hazard, by_group[:, 1:]), sums))
     return tuple(results)
 
 
 @compiled
-def _add(
+def _add_tallies(
     first: Array,
     start: Array,
     at_risk: Array,
     censored: Array,
     weight: Array,
     count: Array,
-    values: Array,
+    places: Array,
     odds: Array,
     hazard: Array,
     hazard_bits: Array,
     expected: Array,
     binomial: bool,
-    grid: Array,
     bands: Array,
+    spell: Array,
     sums: Array,
     by_interval: Array,
     by_hazard: Array,
     by_group: Array,
 ) -> None:
+    """Each spell is summed by band in `spell`, which is then added to its bin of every variable."""
     for s in range(len(first)):
+        if at_risk[s] == 0:
+            continue
         w, squared = weight[s], weight[s] * weight[s] / count[s]
-        band_rows = band_observed = band_expected = band_variance = 0.0
+        own = slice(start[s], start[s] + at_risk[s])
+        own_odds, own_hazard, own_bits, own_expected = odds[own], hazard[own], hazard_bits[own], expected[own]
+        own_bands, own_sums, own_intervals = bands[first[s] :], sums[first[s] :], by_interval[first[s] :]
         for k in range(at_risk[s]):
-            row, t, is_last = start[s] + k, first[s] + k, k == at_risk[s] - 1
-            if hazard[row] >= 0:
-                sums[t, 0] += w
-                sums[t, 1] += w * hazard[row]
-            if 0 < odds[row] < np.inf:
-                observed, own = w * (is_last and censored[s]), w * expected[row]
-                variance = squared * expected[row] * (1 - expected[row] * binomial)
-                place = max((hazard_bits[row] >> HAZARD_SHIFT) - FIRST_HAZARD_BIN, 0)
-                _into(by_interval[t], w, observed, own, variance)
-                _into(by_hazard[place], w, observed, own, variance)
-                band_rows, band_observed = band_rows + w, band_observed + observed
-                band_expected, band_variance = band_expected + own, band_variance + variance
-            if band_rows and (is_last or bands[t + 1] != bands[t]):
-                offset = 0
-                for g in range(len(grid)):
-                    value, bins = values[int(grid[g, 0]), s], grid[g, 3]
-                    if value == value:
-                        place = offset + int(min(max((value - grid[g, 1]) / grid[g, 2] + 1e-9, 0.0), bins - 1))
-                        _into(by_group[bands[t], place], band_rows, band_observed, band_expected, band_variance)
-                    offset += int(bins)
-                band_rows = band_observed = band_expected = band_variance = 0.0
+            if own_hazard[k] >= 0:
+                own_sums[k, 0] += w
+                own_sums[k, 1] += w * own_hazard[k]
+            if 0 < own_odds[k] < np.inf:
+                observed = w if k == at_risk[s] - 1 and censored[s] else 0.0
+                mean, variance = w * own_expected[k], squared * own_expected[k] * (1 - own_expected[k] * binomial)
+                _into(own_intervals[k], w, observed, mean, variance)
+                _into(by_hazard[max((own_bits[k] >> HAZARD_SHIFT) - FIRST_HAZARD_BIN, 0)], w, observed, mean, variance)
+                _into(spell[own_bands[k]], w, observed, mean, variance)
+        for band in range(own_bands[0], own_bands[at_risk[s] - 1] + 1):
+            tally, groups = spell[band], by_group[band]
+            rows, observed, mean, variance = tally[ROWS], tally[OBSERVED], tally[EXPECTED], tally[VARIANCE]
+            for g in range(places.shape[0]):
+                _into(groups[places[g, s]], rows, observed, mean, variance)
+            tally[ROWS] = tally[OBSERVED] = tally[EXPECTED] = tally[VARIANCE] = 0
+
+
+@compiled
+def _find_bins(values: Array, grid: Array, places: Array) -> None:
+    """`grid` is the first bin's place, the lowest edge, bins per unit, and the last bin. NaN goes to place 0."""
+    offset, low, scale, last = grid[0], grid[1], grid[2], grid[3]
+    for s in range(len(values)):
+        place = offset + min(max((values[s] - low) * scale + 1e-9, 0.0), last)
+        places[s] = np.uint32(np.int32(place if values[s] == values[s] else 0.0))
 
 
 @compiled

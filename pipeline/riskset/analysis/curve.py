@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from riskset.analysis.resampling import Draw
-from riskset.analysis.weights import Weighting, staying
+from riskset.analysis.weights import Weighting
 from riskset.execution.parts import Part
+from riskset.model import links
 from riskset.model.batch import Array, Batch, Stretches
 from riskset.model.compiled import compiled
 
@@ -93,9 +94,11 @@ def _pieces(
     if weighting:
         t = batch.intervals
         for predictor, mean, timing in zip(weighting.causes, weighting.means, method.timings, strict=True):
-            factors, usual = staying(batch, predictor), (1 - mean)[t]
+            # Until it ends, a row that is outside the model's risk set has its history's hazard like any other.
+            factors = links.staying(predictor.link, predictor.odds(batch, predictor.scope.rows(batch)))
             # A row without a hazard, and one whose censoring is certain, move as the average does.
-            factors = np.where(factors > 0, factors, usual)
+            usual = (1 - mean)[t]
+            factors = np.where((factors > 0) & predictor.design.live[t], factors, usual)
             steps[0] *= usual / factors
             if timing is Timing.START:
                 steps[1] *= usual / factors
@@ -106,7 +109,7 @@ def _pieces(
     extent = own.entry, own.entry_share, own.exit - early, own.exit_share, own.outcome, own.weight
     whole, pieces = np.zeros((method.cells, MOST_TERMS)), np.empty((2 * len(own.person), 4))
     count = _follow(*spells, steps, typical, own.person, method.cell(own), *extent, *slots, whole, pieces)
-    return whole, pieces[:count].copy()
+    return whole, pieces[: int(count)].copy()
 
 
 def cumulative_risks(method: Method, cells: Array) -> Array:

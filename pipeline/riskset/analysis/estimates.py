@@ -53,7 +53,7 @@ def fit_row(fitted: Fitted) -> dict[str, Any]:
         "n_parameters": size,
         "log_likelihood": found.log_likelihood,
         "aic": 2 * size - 2 * found.log_likelihood,
-        "bic": size * log(fitted.flow.fitted_rows) - 2 * found.log_likelihood,
+        "bic": size * log(fitted.flow.fitted_rows or 1) - 2 * found.log_likelihood,
         "iterations": len(found.iterations),
         "converged": True,
         "condition_number": found.inflation.max(initial=1),

@@ -54,12 +54,14 @@ class Fitted:
 
 def fit_model(cohort: Cohort, model: ModelPlan, note: Note) -> Fitted:
     problem = cohort.problem(model)
+    counted = cohort.batches.total(flow, problem.scope, len(cohort.intervals))
+    if counted.incomplete_rows and not counted.fitted_rows:
+        raise ModelError(f"{model.key}: every row lacks a value, so none is left to fit. Check the formula's columns.")
     try:
         found = fit(cohort.batches, problem, note)
     except ModelError as error:
         raise ModelError(*(f"{model.key}: {one}" for one in error.problems)) from None
     note("diagnostics")
-    counted = cohort.batches.total(flow, problem.scope, len(cohort.intervals))
     return Fitted(model, found, counted, calibrate(cohort, model, found))
 
 

@@ -19,8 +19,9 @@ NEAR_ZERO, NEAR_ONE = 1e-8, 0.9
 def model_findings(fitted: Fitted) -> Iterator[Finding]:
     found = [*_limits(fitted), *_precision(fitted)] if fitted.flow.fitted_censored else []
     if fitted.plan.parent:
-        # A numerator's limits are the weights' business; it need not fit well.
-        found = [finding for finding in found if finding.code in ("exact_limit", "emptied_terms")]
+        # A numerator need not fit well, and the limits of its intervals are the model's own.
+        own_limits = any(limit.term for limit in fitted.fit.survey.limits)
+        found = [finding for finding in found if own_limits and finding.code in ("exact_limit", "emptied_terms")]
     elif not fitted.flow.fitted_censored:
         message = "Nobody is censored, so every hazard is 0 and every weight 1. Check followup.censored."
         found = [Finding("warning", "no_censoring", message)]

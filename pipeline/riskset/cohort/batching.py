@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
 from math import ceil
@@ -20,10 +21,10 @@ from riskset.warehouse.streams import numbers_of
 if TYPE_CHECKING:
     import pyarrow as pa
 
-SHARE_OF_MEMORY_PER_READ = 0.08
+SHARE_OF_MEMORY_PER_READ = 0.13
 VALUES_PER_BATCH = 1 << 21
 BYTES_PER_ROW_IN_FLIGHT = 1_200
-FIXED_COLUMNS = 6
+FIXED_COLUMNS, COLUMNS_AT_ONCE = 6, 4
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Layout:
 
     plan: Plan
     variables: Mapping[str, str]  # name: SQL
+    spells: int  # in an average part
     first_t: int
     batch_rows: int
     groups: Frozen | None  # of the survival curve
@@ -42,10 +44,9 @@ class Layout:
 def make_batches(part: Part, layout: Layout) -> Part:
     with part.database() as db:
         db.run("2_risk_sets/01_grid", plan=layout.plan)
-        spells = db.row("checks/expression:count", relation="spells")["rows"]
-        size = spells * (len(layout.variables) + FIXED_COLUMNS) * 8
+        size = layout.spells * (len(layout.variables) + FIXED_COLUMNS) * 8
         reads = max(ceil(size / (db.budget.memory * SHARE_OF_MEMORY_PER_READ)), 1)
-        collapse = _collapsing_pays(db, layout, spells)
+        collapse = _collapsing_pays(db, layout)
         if _is_numbered(layout, 1 if collapse else reads):
             db.run("3_statistics/01_numbered", plan=layout.plan, keyed=layout.keyed)
             part.keep(db, ["numbered"] * layout.keeps_ids)
@@ -58,12 +59,8 @@ def _is_numbered(layout: Layout, reads: int) -> bool:
     return not plan.one_spell_each or plan.weighted or layout.keeps_ids or bool(plan.cluster) or reads > 1
 
 
-def _collapsing_pays(db: Database, layout: Layout, spells: int) -> bool:
-    if _is_numbered(layout, 1):
-        return False
-    cells = db.row("3_statistics/02_cells:estimate", plan=layout.plan)["cells"]
-    size = cells * (len(layout.variables) + FIXED_COLUMNS) * 8
-    return bool(cells < spells / 2 and size < db.budget.memory * SHARE_OF_MEMORY_PER_READ)
+def _collapsing_pays(db: Database, layout: Layout) -> bool:
+    return not _is_numbered(layout, 1) and db.row("3_statistics/02_cells:estimate", plan=layout.plan)["share"] < 0.5
 
 
 def _batches(db: Database, layout: Layout, collapse: bool, reads: int) -> Iterator[Batch]:
@@ -73,10 +70,10 @@ def _batches(db: Database, layout: Layout, collapse: bool, reads: int) -> Iterat
         numbered = _is_numbered(layout, reads)
         spells = db.arrow("3_statistics/02_cells:cells", collapse=collapse, numbered=numbered, **values)
         stretches = db.arrow("3_statistics/02_cells:stretches", **values) if layout.plan.weighted else None
-        yield from _cut(spells, stretches, len(layout.variables), most_rows)
+        yield from _cut(spells, stretches, len(layout.variables), most_rows, db.budget.threads)
 
 
-def _cut(spells: pa.Table, stretches: pa.Table | None, width: int, most_rows: int) -> Iterator[Batch]:
+def _cut(spells: pa.Table, stretches: pa.Table | None, width: int, most_rows: int, threads: int) -> Iterator[Batch]:
     own = {name: numbers_of(spells[name]) for name in spells.column_names[width:]}
     order = _time_order(own["person"], own["first"]) if "person" in own else None
     if order is not None:
@@ -88,10 +85,14 @@ def _cut(spells: pa.Table, stretches: pa.Table | None, width: int, most_rows: in
     pieces = [slice(*pair) for pair in pairwise(edges)]
 
     values = [np.empty((width, piece.stop - piece.start)) for piece in pieces]
-    for variable in range(width):
+
+    def fill(variable: int) -> None:
         column = numbers_of(spells.column(variable))
         for piece, into in zip(pieces, values, strict=True):
-            into[variable] = column[piece if order is None else order[piece]]
+            into[variable] = column[piece] if order is None else column.take(order[piece])
+
+    with ThreadPoolExecutor(min(threads, COLUMNS_AT_ONCE)) as pool:
+        list(pool.map(fill, range(width)))
 
     observed = _cut_stretches(stretches, person[edges[1:-1]]) if stretches is not None else [None] * len(pieces)
     for piece, matrix, own_stretches in zip(pieces, values, observed, strict=True):

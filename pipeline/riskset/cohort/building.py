@@ -143,9 +143,10 @@ def _make_spells(db: Database, plan: Plan, clocks: dict[str, str]) -> None:
 
 
 def _count(db: Database, plan: Plan, clocks: dict[str, str], report: Report) -> None:
-    for row in db.rows("checks/exclusions", plan=plan):
+    placed = db.row("checks/spells", plan=plan)
+    for row in db.rows("checks/exclusions", plan=plan, placed=placed):
         report.exclusions[row["reason"]] = row["rows"], row["people"], row["exits"]
-    report.counts["spells"] = db.row("checks/expression:count", relation="spells")["rows"]
+    report.counts["spells"] = placed["spells"]
     if not plan.measurements:
         return
     if plan.censored_exit is None and plan.layout in ("people", "spans"):

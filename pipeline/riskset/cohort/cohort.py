@@ -111,7 +111,10 @@ def prepare(
         }
         groups = _groups(risk_sets.parts, plan.group) if plan.group else None
         keyed, keeps_ids = bool(weights and weights.bootstrap), frozen is not None
-        layout = Layout(plan, variables, intervals.start, work.config.resources.batch_rows, groups, keyed, keeps_ids)
+        spells = risk_sets.report.counts["spells"] // len(risk_sets.parts.parts)
+        layout = Layout(
+            plan, variables, spells, intervals.start, work.config.resources.batch_rows, groups, keyed, keeps_ids
+        )
         parts = replace(risk_sets.parts, parts=list(risk_sets.parts.map(make_batches, layout)))
         batches = PartBatches(parts)
         events = tuple(range(-len(plan.statuses.events), 0)) if plan.event_first else ()

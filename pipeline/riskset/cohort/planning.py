@@ -101,6 +101,7 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> Plan:
                 dated.append(_dated(table, spec, checker))
 
     future = {name: key for key in ("status", "exit") if key in sql for name in sql[key].columns}
+    future.pop(ids["id"], None)
     names = Names(checker, own.source.columns, future, dates="origin" in sql)
     shown = _resolve_history(config, names, models, dated, ids["id"])
     for name in names.read:

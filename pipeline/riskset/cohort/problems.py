@@ -39,7 +39,7 @@ def _defects(db: Database, followup: Followup, plan: Plan, inputs: Sequence[Inpu
     db.run("2_risk_sets/02_input", plan=plan)
     end = {"periods": "interval", "visits": "visit"}.get(plan.layout, "exit")
     keys = {"id": "id", "origin": "origin", "exit": end, "entry": "entry", "cluster": "cluster"}
-    what = {defect: f"no {key} ('{getattr(followup, key)}')" for defect, key in keys.items()} | {
+    what = {defect: f"no usable {key} ('{getattr(followup, key)}')" for defect, key in keys.items()} | {
         "weight": f"a sampling weight ('{followup.sampling_weight}') that is missing or not above 0",
         "fraction": f"an interval ('{followup.interval}') that is not a whole number",
         "backwards": f"an exit ('{followup.exit}') before the entry ('{followup.entry or followup.origin or 0}')",
@@ -71,7 +71,7 @@ def _unlisted(followup: Followup, report: Report) -> Iterator[str]:
         listed = map(str, [*followup.censored, *followup.event, *followup.other])
         yield (
             f"followup.status has values that the config does not list: {some(shown, 20)}. List each under censored, "
-            f"event or other.{suggestion(str(commonest[0]), listed)}"
+            f"event or other.{suggestion(str(commonest[0] or ''), listed)}"
         )
 
 

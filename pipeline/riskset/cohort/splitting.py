@@ -31,6 +31,7 @@ class _Piece:
     spec: Sourced | None
     roles: dict[str, Role]
     types: dict[str, str]
+    readings: Any  # how the whole source was typed, which some of its files alone might not show
 
 
 def split(db: Database, plan: Plan, inputs: Sequence[Input], executor: Executor, wanted: int | None) -> Parts:
@@ -72,13 +73,16 @@ def _pieces(table: Input, number: int, workers: int) -> list[_Piece]:
     files = table.source.parquet_files
     groups = [files[k::workers] for k in range(min(workers, len(files)))]
     specs = [table.spec.model_copy(update={"source": group}) for group in groups]
-    return [_Piece(number, table.table, table.key, spec, table.roles, table.types) for spec in specs or [None]]
+    return [
+        _Piece(number, table.table, table.key, spec, table.roles, table.types, table.source.readings)
+        for spec in specs or [None]
+    ]
 
 
 def _in_database(piece: _Piece, task: Any, place: Database | tuple[Budget, Path], *arguments: object) -> Path:
     with nullcontext(place) if isinstance(place, Database) else Database(*place) as db:
         if piece.spec:
-            open_source(db, piece.spec, piece.key).load(piece.table, piece.roles)
+            open_source(db, piece.spec, piece.key).load(piece.table, piece.roles, piece.readings)
         target = db.scratch / uuid4().hex  # a retry starts afresh
         task(db, piece, target, *arguments)
         return target

@@ -11,6 +11,8 @@ from riskset.model.terms import NUMERIC, Indicator, Space
 
 Column = tuple[Indicator, ...]
 
+TILE = 64  # spells that are turned from columns into rows at a time, within the fastest cache
+
 
 class Columns:
     def __init__(
@@ -42,16 +44,19 @@ class Columns:
 def _fill_columns(
     values: Array, first_spell: int, ends: Array, factors: Array, centres: Array, spreads: Array, x: Array
 ) -> None:
-    for j in range(x.shape[1]):
-        centre, scale = centres[j], 1 / spreads[j]
-        if ends[j + 1] - ends[j] == 1 and factors[ends[j], 1] == NUMERIC:
-            variable = values[factors[ends[j], 0], first_spell:]
-            for s in range(len(x)):
-                x[s, j] = (variable[s] - centre) * scale if abs(variable[s]) < np.inf else 0
-            continue
-        for s in range(len(x)):
-            value = scale
+    for begin in range(0, len(x), TILE):
+        tile, spell = x[begin : begin + TILE], first_spell + begin
+        for j in range(x.shape[1]):
+            centre, scale = centres[j], 1 / spreads[j]
+            if ends[j + 1] - ends[j] == 1 and factors[ends[j], 1] == NUMERIC:
+                variable = values[factors[ends[j], 0], spell:]
+                for s in range(len(tile)):
+                    tile[s, j] = (variable[s] - centre) * scale if abs(variable[s]) < np.inf else 0
+                continue
+            for s in range(len(tile)):
+                tile[s, j] = scale
             for k in range(ends[j], ends[j + 1]):
-                factor = values[factors[k, 0], first_spell + s]
-                value *= factor if factors[k, 1] == NUMERIC else factor == factors[k, 1]
-            x[s, j] = value if abs(value) < np.inf else 0
+                variable, level = values[factors[k, 0], spell:], factors[k, 1]
+                for s in range(len(tile)):
+                    factor = variable[s] if level == NUMERIC else variable[s] == level
+                    tile[s, j] = tile[s, j] * factor if abs(variable[s]) < np.inf else 0

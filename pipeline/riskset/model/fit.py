@@ -32,11 +32,15 @@ class Problem:
 
 @dataclass(frozen=True)
 class Estimate:
-    predictor: Predictor
+    point: Point
     survey: Survey
     parameters: list[Parameter]  # as written, with those that are not fitted
     infinite: dict[Parameter, float]
     iterations: list[Iteration]
+
+    @property
+    def predictor(self) -> Predictor:
+        return self.point.predictor
 
 
 @dataclass(frozen=True)
@@ -58,8 +62,7 @@ class Fit(Estimate):
 
 def fit(batches: Batches, problem: Problem, note: Note) -> Fit:
     found = estimate(batches, problem, note)
-    note("standard errors")
-    point = evaluate(batches, found.predictor, final=True)
+    point = found.point
     assert point.sandwich is not None
     bread = inverse(point.information)
     return Fit(
@@ -77,8 +80,6 @@ def estimate(batches: Batches, problem: Problem, note: Note, resampling: Predict
     """When `resampling` a fitted model, start from it, and drop the columns that the sample happens to lack."""
     hazards = [] if problem.firth else [0] if problem.link == EXPONENTIAL else [0, 1]
     seen = survey(batches, problem.scope, problem.terms, problem.space, hazards)
-    if not seen.present[INTERVAL].any():
-        raise ModelError("No row is left to fit: all are ineligible or lack a value. Check eligible and the formula.")
     written = list(parameters(problem.terms, seen.present, seen.live))
     infinite = _infinite_estimates(seen.limits, problem.terms, written)
     candidates = [
@@ -95,11 +96,11 @@ def estimate(batches: Batches, problem: Problem, note: Note, resampling: Predict
         candidates = [parameter for parameter in candidates if parameter not in aliased]
         point = _start(batches, problem, seen, candidates, None)
     try:
-        predictor, iterations = solve(batches, point, problem.firth, note)
+        point, iterations = solve(batches, point, problem.firth, note, errors=not resampling)
     except Divergence as divergence:
         raise _divergence_error(point.predictor.design, divergence) from None
-    written += [parameter for parameter in infinite if parameter not in set(written)]
-    return Estimate(predictor, seen, sorted(written, key=lambda parameter: parameter.term), infinite, iterations)
+    written = list(dict.fromkeys([*written, *infinite]))
+    return Estimate(point, seen, sorted(written, key=lambda parameter: parameter.term), infinite, iterations)
 
 
 def _infinite_estimates(

@@ -12,7 +12,7 @@ from riskset.model.sums import derivatives, sums
 from riskset.model.variance import SandwichSums
 from riskset.progress import Note
 
-CONVERGED = 1e-8
+CONVERGED, NEARLY_CONVERGED = 1e-8, 1e-4
 FIRTH_CONVERGED = 1e-10  # it converges linearly, so its last step understates what is left
 MOST_ITERATIONS, MOST_FIRTH_ITERATIONS, MOST_HALVINGS = 80, 1000, 40
 SINGULAR = 1e-14
@@ -55,7 +55,8 @@ def inverse(information: Array) -> Array:
     return np.linalg.inv(scaled) / np.outer(roots, roots)
 
 
-def solve(batches: Batches, point: Point, firth: bool, note: Note) -> tuple[Predictor, list[Iteration]]:
+def solve(batches: Batches, point: Point, firth: bool, note: Note, errors: bool) -> tuple[Point, list[Iteration]]:
+    """If `errors` are wanted, the pass that is likely to confirm convergence makes the sandwich too."""
     history: list[Iteration] = []
     step, separating = point.score, None
     while len(history) < (MOST_FIRTH_ITERATIONS if firth else MOST_ITERATIONS):
@@ -71,7 +72,8 @@ def solve(batches: Batches, point: Point, firth: bool, note: Note) -> tuple[Pred
         size = float(np.abs(step).max(initial=0))
         if size < (FIRTH_CONVERGED if firth else CONVERGED):
             history.append(Iteration(point.objective, size, 0))
-            return replace(point.predictor, beta=point.predictor.beta + step), history
+            point = replace(point, predictor=point.predictor.moved(step))
+            return evaluate(batches, point.predictor, final=True) if errors and not point.sandwich else point, history
 
         # Under separation the steps stop shrinking, and settle on a direction that harms no row.
         if not firth and len(history) >= ORDINARY_ITERATIONS and size > history[-1].largest_step / 2:
@@ -79,9 +81,9 @@ def solve(batches: Batches, point: Point, firth: bool, note: Note) -> tuple[Pred
             separating = step if harm < SEPARATED else separating
             if harm < SURELY_SEPARATED:
                 break
-        objective = point.objective
+        objective, nearly_there = point.objective, errors and not firth and size < NEARLY_CONVERGED
         for halvings in range(MOST_HALVINGS):
-            trial = evaluate(batches, replace(point.predictor, beta=point.predictor.beta + step / 2**halvings), firth)
+            trial = evaluate(batches, point.predictor.moved(step / 2**halvings), firth, nearly_there)
             if trial.objective >= objective - 1e-12 * (1 + abs(objective)):
                 break
         else:

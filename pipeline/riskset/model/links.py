@@ -3,7 +3,7 @@
 Odds of exactly 0 or infinity mark a row at an exact limit; fitted odds never reach them.
 """
 
-from math import exp, expm1, log
+from math import expm1, log, log1p
 
 import numpy as np
 
@@ -20,14 +20,14 @@ def linear_predictor(link: int, hazard: Array, lengths: Array) -> Array:
     return np.log(-np.log1p(-hazard) / (lengths if link == EXPONENTIAL else 1))
 
 
-def cumulative_hazard(link: int, odds: Array) -> Array:
-    """-log(1 - hazard). Under `exponential`, odds must be the rate times the interval's length."""
-    return np.log1p(odds) if link == LOGIT else odds
-
-
 def hazard(link: int, odds: Array) -> Array:
-    with np.errstate(divide="ignore"):
-        return 1 / (1 + 1 / odds) if link == LOGIT else -np.expm1(-odds)
+    """Under `exponential`, odds must be the rate times the interval's length."""
+    if link != LOGIT:
+        return -np.expm1(-odds)
+    with np.errstate(divide="ignore", over="ignore"):
+        result = 1 / odds
+    result += 1
+    return np.reciprocal(result, out=result)
 
 
 def staying(link: int, odds: Array) -> Array:
@@ -57,36 +57,51 @@ def likelihood(
     total = 0.0
     product, product_weight = 1.0, 1.0  # under logit, one log serves many rows
     for s in range(len(first)):
-        w, last = weight[s], start[s] + fitted[s] - 1
-        if w != product_weight:
-            total += product_weight * log(product)
-            product, product_weight = 1.0, w
-        for row in range(start[s], last + 1):
-            o, y = odds[row], row == last and censored[s]
-            if not 0 < o < np.inf:
-                slope = curvature = 0.0
-                if y != (o > 0):
-                    total = -np.inf
-            elif link == LOGIT:
-                stay = 1 / (1 + o)
-                slope, curvature = stay if y else -o * stay, o * stay * stay
-                product *= o * stay if y else stay
-                if product < 1e-7:
-                    total += w * log(product)
-                    product = 1.0
-            elif link == EXPONENTIAL:
-                curvature = o * (exposure[s] if row == last else lengths[first[s] + row - start[s]])
-                slope = y - curvature
-                total += w * (log(o) - curvature if y else -curvature)
+        own = slice(start[s], start[s] + fitted[s])
+        w, spell, slopes, curvatures = weight[s], odds[own], score[own], information[own]
+        survived = len(spell) - (censored[s] and len(spell) > 0)
+        if link == LOGIT:
+            if w != product_weight or product > 1e100:
+                total -= product_weight * log(product)
+                product, product_weight = 1.0, w
+            factor = 1.0
+            for k in range(survived):
+                stay = 1 / (1 + spell[k])
+                slopes[k], curvatures[k] = -w * (spell[k] * stay), w * (spell[k] * stay) * stay
+                factor *= 1 + spell[k]
+            if factor < 1e100:
+                product *= factor
             else:
-                slope, curvature = -o, o
-                if y or expected:
-                    chance = -expm1(-o)
-                    ratio = o * exp(-o) / chance
-                    slope = ratio if y else -o
-                    curvature = o * ratio if expected else ratio * max(o + ratio - 1, 0.0)
-                    total += w * (log(chance) if y else -o)
-                else:
-                    total -= w * o
-            score[row], information[row] = w * slope, w * curvature
-    return total + product_weight * log(product)
+                for k in range(survived):
+                    total -= w * log1p(spell[k])
+        else:
+            widths = lengths[first[s] :]
+            for k in range(survived):
+                rate = (
+                    spell[k] * (widths[k] if k < len(spell) - 1 else exposure[s]) if link == EXPONENTIAL else spell[k]
+                )
+                slopes[k], curvatures[k] = -w * rate, w * rate
+                total -= w * rate
+            if link == CLOGLOG and expected:
+                for k in range(survived):
+                    curvatures[k] *= spell[k] / expm1(spell[k]) if spell[k] > 0 else 0
+        if survived == len(spell):
+            continue
+
+        o, slope, curvature = spell[survived], 0.0, 0.0
+        if o == np.inf or o == 0:
+            total += min(log(o), 0.0)
+        elif link == LOGIT:
+            slope = 1 / (1 + o)
+            curvature = (o * slope) * slope
+            total += w * log(o * slope)
+        elif link == EXPONENTIAL:
+            curvature = o * exposure[s]
+            slope = 1 - curvature
+            total += w * (log(o) - curvature)
+        else:
+            slope = o / expm1(o)
+            curvature = o * slope if expected else slope * max(o + slope - 1, 0.0)
+            total += w * log(-expm1(-o))
+        slopes[survived], curvatures[survived] = w * slope, w * curvature
+    return total - product_weight * log(product)

@@ -1,7 +1,7 @@
 """A model at given coefficients, evaluated on a batch in blocks that fit the processor's cache."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import exp
 from typing import NamedTuple
@@ -58,6 +58,9 @@ class Predictor:
     def slopes(self) -> Array:
         """By place: 0 for the varying columns, then the static and coded parameters, and 0 for a reference at -1."""
         return np.concatenate([np.zeros(self.design.varying), self.beta[self.design.timed :], [0]])
+
+    def moved(self, step: Array) -> "Predictor":
+        return replace(self, beta=self.beta + step)
 
     def blocks(self, batch: Batch, rows: Rows, width: int = 0) -> Iterator[Block]:
         """`width` is how many numbers per spell the caller will hold."""

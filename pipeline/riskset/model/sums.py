@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riskset.model.batch import Array, Batch
+from riskset.model.by_interval import IntervalSums, add_scaled
 from riskset.model.compiled import compiled
 from riskset.model.design import Design
 from riskset.model.links import likelihood
@@ -17,7 +18,7 @@ class Sums(NamedTuple):
     """Sums by interval and by place (a column, or a coded cell). `derivatives` turns them into parameters'."""
 
     log_likelihood: float
-    score_by_interval: Array  # [t, 1, varying column]
+    score_by_interval: Array  # [varying column, t]
     information_by_interval: Array  # [t, varying column, place]
     score: Array  # [place]
     information: Array  # [place, place]; of the coded places, only the rows
@@ -31,8 +32,8 @@ def sums(batch: Batch, predictor: Predictor, final: bool = False, firth: Array |
     """
     design, rows = predictor.design, predictor.scope.rows(batch)
     intervals, varying, dense = len(predictor.lengths), design.varying, len(design.columns)
-    score_by_interval = np.zeros((intervals, 1, varying))
-    information_by_interval = np.zeros((intervals, varying, design.width))
+    score_by_interval = np.zeros((varying, intervals))
+    information_by_interval = IntervalSums(intervals, varying, design.width)
     score, information = np.zeros(design.width), np.zeros((design.width, design.width))
     sandwich = Sandwich(batch, design) if final else None
     exposure = batch.weight if batch.exposure is None else batch.exposure  # read only under `exponential`
@@ -48,18 +49,16 @@ def sums(batch: Batch, predictor: Predictor, final: bool = False, firth: Array |
         if firth is not None:
             _augment(block, design, firth, row_score, row_information)
 
-        sum_by_interval(*layout, row_score, block.x, block.places[:, :0].copy(), varying, score_by_interval)
-        sum_by_interval(*layout, row_information, block.x, block.places, dense, information_by_interval)
+        information_by_interval.add(*layout, row_information, block.x, block.places)
         spell_score, weighted = np.empty(len(block.x)), np.empty_like(block.x)
-        _sum_by_spell(
-            *layout[1:], row_score, row_information, block.x, block.places, spell_score, weighted, score, information
-        )
+        by_row, by_spell = (row_score, row_information), (block.x, block.places, spell_score, weighted)
+        _sum_by_spell(*layout, *by_row, *by_spell, score_by_interval, score, information)
         score[:dense] += spell_score @ block.x
         information[:dense, :dense] += weighted.T @ weighted
         if sandwich:
             sandwich.add(block, row_score, spell_score)
 
-    totals = score_by_interval, information_by_interval, score, information
+    totals = score_by_interval, information_by_interval.total, score, information
     return Sums(log_likelihood, *totals, sandwich.sums() if sandwich else None)
 
 
@@ -70,7 +69,7 @@ def derivatives(design: Design, total: Sums) -> tuple[Array, Array]:
     t = np.arange(len(value))[:, None]
     score, information = np.zeros(len(design)), np.zeros((len(design), len(design)))
 
-    np.add.at(score, parameter, value * total.score_by_interval[t, 0, column])
+    np.add.at(score, parameter, value * total.score_by_interval[column, t])
     score[timed:] = total.score[varying:]
     for slot in range(value.shape[1]):
         rows = value[:, slot, None] * total.information_by_interval[t[:, 0], column[:, slot]]
@@ -92,26 +91,8 @@ def _augment(block: Block, design: Design, inverse: Array, score: Array, informa
 
 
 @compiled
-def sum_by_interval(
-    first: Array, start: Array, fitted: Array, weights: Array, x: Array, places: Array, width: int, total: Array
-) -> None:
-    """total[t, j, k] += weight * x[j] * x[k] for k < width, and weight * x[j] where k is a coded place."""
-    for s in range(len(first)):
-        own = x[s, :width]
-        for j in range(total.shape[1]):
-            if x[s, j] == 0:
-                continue
-            for k in range(fitted[s]):
-                weight, into = weights[start[s] + k] * x[s, j], total[first[s] + k, j]
-                for column in range(len(own)):
-                    into[column] += weight * own[column]
-                for m in range(places.shape[1]):
-                    if places[s, m] >= 0:
-                        into[places[s, m]] += weight
-
-
-@compiled
 def _sum_by_spell(
+    first: Array,
     start: Array,
     fitted: Array,
     row_score: Array,
@@ -120,15 +101,19 @@ def _sum_by_spell(
     places: Array,
     spell_score: Array,
     weighted: Array,
+    score_by_interval: Array,
     score: Array,
     information: Array,
 ) -> None:
     """Each spell's total score, and its columns times the root of its total information. Coded places are summed."""
     for s in range(len(fitted)):
+        scores, informations = row_score[start[s] : start[s] + fitted[s]], row_information[start[s] :]
         own_score = own_information = 0.0
-        for row in range(start[s], start[s] + fitted[s]):
-            own_score += row_score[row]
-            own_information += row_information[row]
+        for k in range(len(scores)):
+            own_score += scores[k]
+            own_information += informations[k]
+        for j in range(len(score_by_interval)):
+            add_scaled(score_by_interval[j, first[s] :], x[s, j], scores)
         spell_score[s], root = own_score, sqrt(own_information)
         for j in range(x.shape[1]):
             weighted[s, j] = root * x[s, j]
@@ -137,8 +122,7 @@ def _sum_by_spell(
             if place < 0:
                 continue
             score[place] += own_score
-            for j in range(x.shape[1]):
-                information[place, j] += own_information * x[s, j]
+            add_scaled(information[place], own_information, x[s])
             for other in range(places.shape[1]):
                 if places[s, other] >= 0:
                     information[place, places[s, other]] += own_information

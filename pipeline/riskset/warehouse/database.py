@@ -77,6 +77,10 @@ def explained(script: str) -> Iterator[None]:
     """Turn DuckDB's errors into ours. Users' SQL is what fails to bind, and their data what fails to convert."""
     try:
         yield
+    except RuntimeError as error:
+        if "interrupted" in str(error):
+            raise KeyboardInterrupt from error
+        raise
     except duckdb.Error as error:
         cause = str(error).split("\n\nLINE ")[0].strip() + f" (in step {script})"
         if isinstance(error, duckdb.InterruptException):
