@@ -108,7 +108,7 @@ def _unmatched(cohort: Cohort) -> Iterator[Finding]:
         most = any(count > MOST_UNMATCHED * (count + counts[f"matched {key}"]) for key, count in unmatched.items())
         listed = some([f"{counted(count, 'row')} of {key}" for key, count in unmatched.items()])
         yield Finding(
-            "warning" if most else "info",
+            "error" if most else "info",
             "unmatched_rows",
             f"{listed} match no person who is followed. Check that ids are spelled alike: 007 is not 7.",
         )

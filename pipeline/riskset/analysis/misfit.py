@@ -1,6 +1,7 @@
 """The calibration table, and the findings where observed and fitted censoring differ by more than chance."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,7 +76,7 @@ def misfit_findings(fitted: Fitted) -> Iterator[Finding]:
         yield Finding(
             "warning",
             "miscalibrated_hazard",
-            "Observed and fitted censoring differ by decile of fitted hazard. Try splines, interactions or another link.",
+            "Observed and fitted censoring differ by decile of fitted hazard. Try splines or interactions.",
         )
     if names := [name for name, tallies in groups if misses(tallies.sum(axis=0))]:
         yield Finding(
@@ -121,7 +122,7 @@ def _groups(found: Calibration) -> Iterator[tuple[Binning, Sets]]:
             continue
         groups = merged(tallies[0, :, :, ROWS].sum(axis=0), GROUPS_OF_A_NUMBER)
         cuts = [f"{binning.low + binning.width * (k + 1):z.12g}" for k in np.diff(groups).nonzero()[0]]
-        between = [f"{low} to < {high}" for low, high in zip(cuts, cuts[1:], strict=False)]
+        between = [f"{low} to < {high}" for low, high in pairwise(cuts)]
         yield binning, Sets(_summed(tallies, groups), [f"< {cuts[0]}", *between, f">= {cuts[-1]}"] if cuts else ["all"])
 
 

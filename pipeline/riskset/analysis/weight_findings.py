@@ -64,7 +64,7 @@ def weight_findings(cohort: Cohort, models: Sequence[Fitted], summary: Table, ba
 def _of_cause(cohort: Cohort, model: Fitted, numerator: Fitted) -> Iterator[Finding]:
     covariates = numerator.plan.covariates
     variables = [cohort.space.index[cohort.factors[factor].names[0]] for factor in covariates]
-    changes = cohort.batches.total(changes_within_people, variables) if variables else []
+    changes = cohort.batches.total(changes_within_people, variables)
     if varying := [factor.name for factor, count in zip(covariates, changes, strict=True) if count]:
         yield Finding(
             "warning",

@@ -36,8 +36,8 @@ class Weighting:
         numerators = [model for model in models if model.plan.parent]
         causes = models[: len(numerators)]
         means = [np.nan_to_num(model.calibration.hazards.weighted_mean) for model in causes]
-        predictors = [[model.fit.predictor for model in own] for own in (causes, numerators)]
-        return cls(*predictors, [np.where(mean < 1, mean, 0) for mean in means])
+        own, stabilising = ([model.fit.predictor for model in some] for some in (causes, numerators))
+        return cls(own, stabilising, [np.where(mean < 1, mean, 0) for mean in means])
 
 
 def staying(batch: Batch, predictor: Predictor) -> Array:
@@ -136,7 +136,7 @@ def _histograms(batch: Batch, weighting: Weighting, intervals: int, histograms: 
     for k, weights in enumerate(_weights(batch, weighting)):
         ones = np.ones(len(weights))  # NaN lies in no histogram's range
         samples += [(t + k * intervals, weights, ones), (np.full_like(t, len(KINDS) * intervals + k), weights, ones)]
-    return histograms.count(*samples)
+    return histograms.tally(*samples)
 
 
 @compiled

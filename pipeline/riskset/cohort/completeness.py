@@ -53,8 +53,8 @@ def _gap_problems(cohort: Cohort, followup: Followup) -> Iterator[str]:
     if cohort.plan.weighted and cohort.flow.skips and followup.gaps is None:
         yield (
             f"Follow-up has {counted(cohort.flow.skips, 'gap')} after which someone is at risk again "
-            f"({ids_of(cohort.parts.total(ids_with_gaps))}), and weights across a gap need a choice. Set followup.gaps: "
-            "censor to end follow-up there, or uninformative to carry the weight over it."
+            f"({ids_of(cohort.parts.total(ids_with_gaps))}), and weights across a gap need a choice. Set "
+            "followup.gaps: censor to end follow-up there, or uninformative to carry the weight over it."
         )
 
 

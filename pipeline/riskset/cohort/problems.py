@@ -88,7 +88,7 @@ def _offence(plan: Plan, kind: tuple[str, ...], offence: Offence) -> str:
                 f"{key}: two different values of '{name}' at one time for {who}. Keep one, or average them in a query."
             )
         case ("no_amount", key):
-            return f"{key}: {counted(offence.cases, 'record')} with nothing to sum. Fill them in, or leave them out with where."
+            return f"{key}: {counted(offence.cases, 'record')} with nothing to sum. Fill them in, or set where."
     return f"followup.{CONSTANT_IN_A_PERSON[kind[0]]} differs between the rows of {who}. Give each person one value."
 
 

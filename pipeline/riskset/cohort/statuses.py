@@ -35,7 +35,7 @@ class Statuses:
         events = {canonical(value): "null" if value is None else str(value) for value in reversed(followup.event)}
         events = dict(reversed(events.items()))
         by_cause = [cause.censored for cause in causes] or [followup.censored]
-        listed = [(value, k) for k, values in enumerate(by_cause, 1) for value in values]
+        listed: list[tuple[object, int]] = [(value, k) for k, values in enumerate(by_cause, 1) for value in values]
         problems = []
         if {canonical(value) for value, _ in listed} != set(map(canonical, followup.censored)):
             problems.append("causes: together, their censored values must be exactly those of followup.censored.")

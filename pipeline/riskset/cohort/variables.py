@@ -91,7 +91,7 @@ def typed(db: Database, factors: Iterable[Expression], types: Mapping[str, str])
 def _require_number(kind: str, name: str, factor: Expression) -> None:
     if not is_number(kind) and kind not in ("BOOLEAN", '"NULL"'):
         raise ConfigError(
-            f"{factor.name} needs a number, but '{name}' is {kind}. Make a number of it under history, or use C({name})."
+            f"{factor.name} needs a number, but '{name}' is {kind}. Convert it under history, or use C({name})."
         )
 
 
@@ -126,7 +126,7 @@ def require_known_levels(parts: Parts, factors: list[Frozen]) -> None:
 
 
 def with_levels(factor: Frozen, levels: Iterable[Level]) -> Frozen:
-    ordered = tuple(sorted(levels))  # type: ignore[type-var]
+    ordered = tuple(sorted(levels))
     if len(ordered) > MOST_LEVELS and not factor.expression.of_time:
         raise ConfigError(
             f"{factor.name} has more than {MOST_LEVELS:,} levels, which is the limit. Is it an id, a date or a number "
@@ -145,7 +145,7 @@ class Sample:
         return self.rows.sum(), Largest(-self.values.min(initial=np.inf)), Largest(self.values.max(initial=-np.inf))
 
     def count(self, histograms: Histograms) -> Counts:
-        return histograms.count((np.zeros(len(self.values), np.int32), self.values, self.rows))
+        return histograms.tally((np.zeros(len(self.values), np.int32), self.values, self.rows))
 
 
 @dataclass

@@ -11,25 +11,29 @@ MOST_REPLICATES = 10_000
 
 
 class Model(Section):
-    formula: str | None = Field(None, description="Covariates, in Wilkinson's notation. Default: time only.")
-    baseline: str = Field("intervals", description="'intervals' for one intercept each, or a formula in t.")
-    link: Literal["logit", "cloglog", "exponential"] = Field("logit", description="The hazard's link function.")
-    penalty: Literal["none", "firth"] = Field("none", description="firth keeps every estimate finite (logit only).")
-    missing: Literal["error", "drop"] = Field("error", description="What a missing value in a model's column does.")
-    eligible: str | None = Field(None, description="An SQL condition; other rows cannot be censored.")
-    by_interval: bool = Field(False, description="Fit a separate regression in each interval.")
+    formula: str | None = Field(default=None, description="Covariates, in Wilkinson's notation. Default: time only.")
+    baseline: str = Field(default="intervals", description="'intervals' for one intercept each, or a formula in t.")
+    link: Literal["logit", "cloglog", "exponential"] = Field(default="logit", description="The hazard's link function.")
+    penalty: Literal["none", "firth"] = Field(
+        default="none", description="firth keeps every estimate finite (logit only)."
+    )
+    missing: Literal["error", "drop"] = Field(
+        default="error", description="What a missing value in a model's column does."
+    )
+    eligible: str | None = Field(default=None, description="An SQL condition; other rows cannot be censored.")
+    by_interval: bool = Field(default=False, description="Fit a separate regression in each interval.")
 
 
 class Cause(Model):
-    censored: Statuses = Field([], description="The values of followup.censored that belong to this cause.")
-    rule: str | None = Field(None, description="An SQL condition on the history that censors once it holds.")
-    gaps: bool = Field(False, description="Censoring at a gap belongs to this cause. Default: the first cause.")
-    numerator: str | None = Field(None, description="This cause's numerator. Default: weights.numerator.")
+    censored: Statuses = Field(default=[], description="The values of followup.censored that belong to this cause.")
+    rule: str | None = Field(default=None, description="An SQL condition on the history that censors once it holds.")
+    gaps: bool = Field(default=False, description="Censoring at a gap belongs to this cause. Default: the first cause.")
+    numerator: str | None = Field(default=None, description="This cause's numerator. Default: weights.numerator.")
 
 
 class Truncation(Section):
-    percentiles: tuple[float, float] | None = Field(None, description="Truncate at these percentiles.")
-    bounds: tuple[float, float] | None = Field(None, description="Truncate at these fixed values.")
+    percentiles: tuple[float, float] | None = Field(default=None, description="Truncate at these percentiles.")
+    bounds: tuple[float, float] | None = Field(default=None, description="Truncate at these fixed values.")
 
     @model_validator(mode="after")
     def _one_pair(self) -> Self:
@@ -44,14 +48,18 @@ class Truncation(Section):
 
 
 class Weights(Section):
-    numerator: str = Field("1", description="The formula that stabilises the weights; '1' for time only.")
+    numerator: str = Field(default="1", description="The formula that stabilises the weights; '1' for time only.")
     truncate: Truncation | None = Field(
-        None, description="Limits of the truncated columns. Default: percentiles 1, 99."
+        default=None, description="Limits of the truncated columns. Default: percentiles 1, 99."
     )
-    by: str | None = Field(None, description="A baseline column; the curve is also given for each of its values.")
-    balance: Names = Field([], description="Columns whose balance is checked besides the model's own.")
-    bootstrap: int = Field(0, ge=0, le=MOST_REPLICATES, description="Replicates for the curve's confidence limits.")
-    seed: int = Field(0, ge=0, lt=2**63, description="The seed of the bootstrap.")
+    by: str | None = Field(
+        default=None, description="A baseline column; the curve is also given for each of its values."
+    )
+    balance: Names = Field(default=[], description="Columns whose balance is checked besides the model's own.")
+    bootstrap: int = Field(
+        default=0, ge=0, le=MOST_REPLICATES, description="Replicates for the curve's confidence limits."
+    )
+    seed: int = Field(default=0, ge=0, lt=2**63, description="The seed of the bootstrap.")
 
     @model_validator(mode="after")
     def _enough_replicates(self) -> Self:
@@ -61,4 +69,6 @@ class Weights(Section):
 
 
 class Diagnostics(Section):
-    groups: Names | None = Field(None, description="Columns by which calibration is shown. Default: the model's own.")
+    groups: Names | None = Field(
+        default=None, description="Columns by which calibration is shown. Default: the model's own."
+    )

@@ -14,31 +14,45 @@ Severity = Literal["info", "warning", "error"]
 
 
 class Resources(Section):
-    memory_limit: ByteSize | None = Field(None, description="For the whole run, DuckDB and Python together.")
-    threads: int | None = Field(None, ge=1, le=1024, description="Default: every core that the process may use.")
-    temp_directory: Path | None = Field(None, description="Where scratch files go; shared storage on a cluster.")
-    scheduler: str | None = Field(None, description="The address of a Dask scheduler. Default: run locally.")
-    parts: int | None = Field(None, ge=1, le=100_000, description="Parts to split the cohort in. Default: by memory.")
-    batch_rows: int = Field(1_000_000, ge=1, description="Person-periods that one thread takes at a time.")
-    spells: Literal["copy", "parquet"] = Field("copy", description="Keep spells in the output, or beside it.")
+    memory_limit: ByteSize | None = Field(default=None, description="For the whole run, DuckDB and Python together.")
+    threads: int | None = Field(
+        default=None, ge=1, le=1024, description="Default: every core that the process may use."
+    )
+    temp_directory: Path | None = Field(
+        default=None, description="Where scratch files go; shared storage on a cluster."
+    )
+    scheduler: str | None = Field(default=None, description="The address of a Dask scheduler. Default: run locally.")
+    parts: int | None = Field(
+        default=None, ge=1, le=100_000, description="Parts to split the cohort in. Default: by memory."
+    )
+    batch_rows: int = Field(default=1_000_000, ge=1, description="Person-periods that one thread takes at a time.")
+    spells: Literal["copy", "parquet"] = Field(default="copy", description="Keep spells in the output, or beside it.")
 
 
 class Config(Section):
-    output: Path | None = Field(None, description="The DuckDB file that receives the results.")
-    output_schema: str = Field("main", alias="schema", description="The schema that receives the results.")
-    report: Path | None = Field(None, description="Also write the HTML report to this file.")
-    as_of: float | date | datetime | None = Field(None, description="End follow-up here and ignore all later data.")
-    fail_on: Severity | None = Field(None, description="Publish nothing if a finding is at least this severe.")
-    skip_unchanged: bool = Field(False, description="Do nothing if inputs, config and version are as last time.")
-    lock_timeout: float = Field(30, ge=0, description="Seconds to wait for a database that another process holds.")
+    output: Path | None = Field(default=None, description="The DuckDB file that receives the results.")
+    output_schema: str = Field(default="main", alias="schema", description="The schema that receives the results.")
+    report: Path | None = Field(default=None, description="Also write the HTML report to this file.")
+    as_of: float | date | datetime | None = Field(
+        default=None, description="End follow-up here and ignore all later data."
+    )
+    fail_on: Severity | None = Field(default=None, description="Publish nothing if a finding is at least this severe.")
+    skip_unchanged: bool = Field(
+        default=False, description="Do nothing if inputs, config and version are as last time."
+    )
+    lock_timeout: float = Field(
+        default=30, ge=0, description="Seconds to wait for a database that another process holds."
+    )
     followup: Followup
     intervals: Intervals | None = None
-    measurements: list[Measurements] = Field([], description="Dated values, carried forward.")
-    records: dict[str, Records] = Field({}, description="Dated events, summed up over a look-back window.")
-    history: dict[str, str] = Field({}, description="Named SQL expressions; each may use earlier ones.")
+    measurements: list[Measurements] = Field(default=[], description="Dated values, carried forward.")
+    records: dict[str, Records] = Field(default={}, description="Dated events, summed up over a look-back window.")
+    history: dict[str, str] = Field(default={}, description="Named SQL expressions; each may use earlier ones.")
     model: Model = Field(default_factory=Model)
-    models: dict[str, Model] = Field({}, description="Named alternatives; each takes its unset keys from model.")
-    causes: dict[str, Cause] = Field({}, description="Causes of censoring, in their order within an interval.")
+    models: dict[str, Model] = Field(
+        default={}, description="Named alternatives; each takes its unset keys from model."
+    )
+    causes: dict[str, Cause] = Field(default={}, description="Causes of censoring, in their order within an interval.")
     weights: Weights | None = None
     diagnostics: Diagnostics = Field(default_factory=Diagnostics)
     resources: Resources = Field(default_factory=Resources)

@@ -22,27 +22,35 @@ Time = float | date | datetime | str
 
 class Followup(Sourced):
     id: str = Field(description="The column that identifies a person.")
-    exit: Time | None = Field(None, description="When a row ends: a column or an SQL expression.")
-    entry: Time | None = Field(None, description="When a row starts, for late entry or start-stop rows. Default 0.")
-    origin: Time | None = Field(None, description="Each person's time zero: a column, an SQL expression or one date.")
-    interval: str | None = Field(None, description="The interval's number, where rows are person-periods already.")
-    visit: str | None = Field(None, description="The time of a visit, where rows are attended visits.")
-    visit_window: Length | None = Field(None, description="How far from its scheduled time a visit may be.")
-    status: str | None = Field(None, description="How a row ended: a column or an SQL expression.")
-    censored: Statuses = Field([], description="Status values of the censoring that is modelled.")
-    event: Statuses = Field([], description="Status values of outcome events.")
-    other: Statuses = Field([], description="Status values that are neither.")
+    exit: Time | None = Field(default=None, description="When a row ends: a column or an SQL expression.")
+    entry: Time | None = Field(
+        default=None, description="When a row starts, for late entry or start-stop rows. Default 0."
+    )
+    origin: Time | None = Field(
+        default=None, description="Each person's time zero: a column, an SQL expression or one date."
+    )
+    interval: str | None = Field(
+        default=None, description="The interval's number, where rows are person-periods already."
+    )
+    visit: str | None = Field(default=None, description="The time of a visit, where rows are attended visits.")
+    visit_window: Length | None = Field(default=None, description="How far from its scheduled time a visit may be.")
+    status: str | None = Field(default=None, description="How a row ended: a column or an SQL expression.")
+    censored: Statuses = Field(default=[], description="Status values of the censoring that is modelled.")
+    event: Statuses = Field(default=[], description="Status values of outcome events.")
+    other: Statuses = Field(default=[], description="Status values that are neither.")
     ties: Literal["censoring_first", "event_first"] = Field(
-        "censoring_first", description="Whether the interval that holds an event stays in the risk set."
+        default="censoring_first", description="Whether the interval that holds an event stays in the risk set."
     )
     censored_exit: Literal["when_lost", "last_seen"] | None = Field(
-        None, description="What the time of a censored exit means. Default when_lost."
+        default=None, description="What the time of a censored exit means. Default when_lost."
     )
-    exit_inclusive: bool | None = Field(None, description="Whether the exit day itself is covered. Default false.")
-    bridge: Length | None = Field(None, description="Gaps up to this length are bridged; a longer one censors.")
-    gaps: Literal["censor", "uninformative"] | None = Field(None, description="What a gap in follow-up means.")
-    cluster: str | None = Field(None, description="The independent unit, where several ids share one.")
-    sampling_weight: str | None = Field(None, description="A column with each person's sampling weight.")
+    exit_inclusive: bool | None = Field(
+        default=None, description="Whether the exit day itself is covered. Default false."
+    )
+    bridge: Length | None = Field(default=None, description="Gaps up to this length are bridged; a longer one censors.")
+    gaps: Literal["censor", "uninformative"] | None = Field(default=None, description="What a gap in follow-up means.")
+    cluster: str | None = Field(default=None, description="The independent unit, where several ids share one.")
+    sampling_weight: str | None = Field(default=None, description="A column with each person's sampling weight.")
 
     @property
     def layout(self) -> Literal["people", "spans", "periods", "visits"]:
@@ -72,9 +80,11 @@ class Followup(Sourced):
 
 
 class Intervals(Section):
-    width: Length | None = Field(None, description="The length of every interval: 30, 30 days, 1 month.")
-    breaks: list[Length] | None = Field(None, description="Interval boundaries from 0; the last is the horizon.")
-    horizon: Length | None = Field(None, description="Where follow-up is cut: a multiple of width.")
+    width: Length | None = Field(default=None, description="The length of every interval: 30, 30 days, 1 month.")
+    breaks: list[Length] | None = Field(
+        default=None, description="Interval boundaries from 0; the last is the horizon."
+    )
+    horizon: Length | None = Field(default=None, description="Where follow-up is cut: a multiple of width.")
 
     @model_validator(mode="after")
     def _one_grid(self) -> Self:
@@ -108,14 +118,16 @@ class Dated(Sourced):
 
 
 class Measurements(Dated):
-    columns: Names | None = Field(None, description="The columns to carry forward. Default: all the others.")
+    columns: Names | None = Field(default=None, description="The columns to carry forward. Default: all the others.")
 
 
 class Records(Dated):
-    aggregate: Literal["count", "any", "sum", "since_last"] = Field("count", description="How records are summed up.")
-    column: str | None = Field(None, description="The column to sum.")
-    window: Length | None = Field(None, description="How far to look back. Default: for ever.")
-    where: str | None = Field(None, description="An SQL condition that picks the records.")
+    aggregate: Literal["count", "any", "sum", "since_last"] = Field(
+        default="count", description="How records are summed up."
+    )
+    column: str | None = Field(default=None, description="The column to sum.")
+    window: Length | None = Field(default=None, description="How far to look back. Default: for ever.")
+    where: str | None = Field(default=None, description="An SQL condition that picks the records.")
 
     @model_validator(mode="after")
     def _column_goes_with_sum(self) -> Self:

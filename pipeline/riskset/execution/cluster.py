@@ -53,13 +53,12 @@ class ClusterExecutor:
                 )
         self.homes = [address for address, worker in sorted(workers.items()) for _ in range(worker["nthreads"])]
         self.slots = len(self.homes)
-        cap = local_budget(resources).memory
-        shares = [
-            min(w["memory_limit"] * SHARE_OF_WORKER_MEMORY or cap, resources.memory_limit or float("inf"))
-            / w["nthreads"]
-            for w in workers.values()
+        unlimited = local_budget(resources).memory
+        usable = [
+            (own["memory_limit"] * SHARE_OF_WORKER_MEMORY or unlimited, own["nthreads"]) for own in workers.values()
         ]
-        self.budget = Budget(int(min(shares)), threads=1)
+        per_task = min(min(memory, resources.memory_limit or memory) / threads for memory, threads in usable)
+        self.budget = Budget(int(per_task), threads=1)
 
     def map(self, function: Callable[..., T], items: Sequence[Any], *arguments: Any) -> Iterator[T]:
         # An item prefers the same worker every time, where its files are in the page cache.
@@ -104,7 +103,7 @@ class ClusterExecutor:
 
 
 class _Call:
-    """Hides the arguments from Dask, which would search them for keys. Our own errors are answers, not worth a retry."""
+    """Hides the arguments from Dask, which would search them for keys. Our own errors are not worth a retry."""
 
     def __init__(self, function: Callable[..., Any], item: Any, arguments: tuple[Any, ...]) -> None:
         self.function, self.item, self.arguments, self.__name__ = function, item, arguments, function.__name__

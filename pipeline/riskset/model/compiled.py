@@ -23,7 +23,7 @@ from platformdirs import user_cache_path
 Signature = tuple[tuple[str, int], ...]  # each argument's NumPy type code and dimensions
 
 _loading = threading.Lock()
-_first_byte = ctypes.c_char.from_buffer
+_first_byte: Callable[[Any], Any] = ctypes.c_char.from_buffer
 _DIGEST = hashlib.sha256().digest_size
 
 

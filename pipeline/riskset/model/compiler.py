@@ -14,6 +14,7 @@ from riskset.model.compiled import Compiled, Signature
 
 # Division follows IEEE instead of raising, and sums may be regrouped into vector instructions.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "reassoc"}}
+INNER: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, "_nrt": False}
 C_LIBRARY = ("llvm.", "exp", "log", "sqrt", "mem")
 
 
@@ -56,15 +57,17 @@ def _for_borrowed_arrays(code: str, entry: str) -> str:
 
 @contextmanager
 def _unoptimised() -> Iterator[None]:
-    usual = numba.config.OPT
-    numba.config.OPT = type(usual)(0)
+    """So that the code is optimised once, by our own settings."""
+    config: Any = numba.config
+    usual = config.OPT
+    config.OPT = type(usual)(0)
     try:
         yield
     finally:
-        numba.config.OPT = usual
+        config.OPT = usual
 
 
 def _jitted(loop: Compiled) -> Any:
     scope = {name: _jitted(one) if isinstance(one, Compiled) else one for name, one in loop.referenced().items()}
     function = FunctionType(loop.loop.__code__, {**scope, "__name__": loop.loop.__module__})
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, _nrt=False, **OPTIONS)(function)
+    return numba.njit(**OPTIONS, **INNER)(function)

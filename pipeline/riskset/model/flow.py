@@ -37,12 +37,16 @@ def flow(batch: Batch, scope: Scope, intervals: int) -> Flow:
     counts, totals = np.zeros((4, intervals + 1)), np.zeros(3)
     _count(batch.person, batch.first, rows.at_risk, rows.fitted, rows.censored, batch.outcome, count, counts, totals)
     return Flow(
-        np.cumsum(counts[CHANGE])[:-1],
-        *counts[ENTRIES:, :-1],
-        *totals,
-        fitted_rows=count @ rows.fitted,
+        at_risk=np.cumsum(counts[CHANGE])[:-1],
+        entries=counts[ENTRIES, :-1],
+        censored=counts[CENSORED, :-1],
+        events=counts[EVENTS, :-1],
+        people=totals[PEOPLE],
+        skips=totals[SKIPS],
+        fitted_people=totals[FITTED_PEOPLE],
+        fitted_rows=float(count @ rows.fitted),
         fitted_censored=count[rows.censored & (rows.fitted > 0)].sum(),
-        incomplete_rows=count[rows.incomplete] @ rows.at_risk[rows.incomplete],
+        incomplete_rows=float(count[rows.incomplete] @ rows.at_risk[rows.incomplete]),
         all_censored=count[batch.outcome > 0].sum(),
         all_events=count[batch.outcome < 0].sum(),
     )

@@ -65,7 +65,7 @@ def survey(batches: Batches, scope: Scope, terms: Sequence[Term], space: Space, 
     present = None
     while True:
         counts = batches.total(_tabulate, scope, cells, LimitTable(limits, terms, space))
-        live = {variable: counts_of((factor,)).any(axis=1) for variable, factor in categories.items()}
+        live = {variable: counts_of((factor,)).sum(axis=1) > 0 for variable, factor in categories.items()}
         present = present or live
         uncensored, censored = counts_of((categories[INTERVAL],)).T
         if not limits and not censored.any():

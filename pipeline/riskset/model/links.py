@@ -77,9 +77,7 @@ def likelihood(
         else:
             widths = lengths[first[s] :]
             for k in range(survived):
-                rate = (
-                    spell[k] * (widths[k] if k < len(spell) - 1 else exposure[s]) if link == EXPONENTIAL else spell[k]
-                )
+                rate = spell[k] * (1.0 if link == CLOGLOG else widths[k] if k < len(spell) - 1 else exposure[s])
                 slopes[k], curvatures[k] = -w * rate, w * rate
                 total -= w * rate
             if link == CLOGLOG and expected:

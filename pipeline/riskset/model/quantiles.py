@@ -27,7 +27,7 @@ class Histograms(NamedTuple):
     shift: Array
     bins: int
 
-    def count(self, *samples: tuple[Array, Array, Array]) -> Counts:
+    def tally(self, *samples: tuple[Array, Array, Array]) -> Counts:
         """Each sample is strata, values and weights. Values with weight 0 do not count."""
         shape = (len(self.low), self.bins)
         weight, highest, negated = np.zeros(shape), np.full(shape, LOWEST), np.full(shape, LOWEST)
