@@ -90,14 +90,14 @@ def _gaps(cohort: Cohort) -> Iterator[Finding]:
             f"{skips:,.0f}. To end follow-up there set followup.gaps: censor, or to close short ones followup.bridge.",
         )
     if bridged := counts.get("bridged"):
-        message = f"{counted(bridged, 'gap')} no longer than followup.bridge counted as observed. Vary it to see if it matters."
+        message = f"followup.bridge closed {counted(bridged, 'gap')}. Vary it to see if that matters."
         yield Finding("info", "gaps_bridged", message)
     if skips and cohort.plan.history.lags:
         yield Finding(
             "warning",
             "lag_across_gap",
-            f"After {counted(skips, 'gap')}, lag() reads the last interval at risk, not the interval before. To blank it "
-            "there, write CASE WHEN lag(t) OVER past = t - 1 THEN ... END; or set followup.gaps: censor.",
+            f"After {counted(skips, 'gap')}, lag() reads the last interval at risk, not the interval before. To "
+            "blank it there, write CASE WHEN lag(t) OVER past = t - 1 THEN ... END; or set followup.gaps: censor.",
         )
 
 
