@@ -134,6 +134,7 @@ def time_features(workspace: Workspace, matching: str) -> bool:
             people = workspace.scaled(WORKLOADS["claims"])
             config = timer.fitted(Case("claims", people, WEIGHTS), people)
             rows = person_periods(config)
+            timer.call(_look_up, results_of(config), "risk_set", 1)  # imports pandas
             for table in ("risk_set", "hazards", "weights"):
                 seconds = timer.call(_look_up, results_of(config), table, people // 2)
                 markdown.row(f"open the results and look up one person in `{table}`, of {rows:,} rows", seconds)
