@@ -50,7 +50,7 @@ def check(config: ConfigLike, *, overrides: Sequence[str] = (), progress: Progre
         cohort = prepare(work, risk_sets)
         scopes = [cohort.problem(model).scope for model in cohort.plan.models]
         return Audit(
-            fitting_problems(cohort, config.followup),
+            fitting_problems(cohort),
             irregular,
             cohort_row(cohort),
             to_rows(flow_table(cohort, cohort.batches.total(flow, scopes[0], len(cohort.intervals)))),

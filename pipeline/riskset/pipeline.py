@@ -66,7 +66,7 @@ def run(
 def analyse(work: Workspace, inputs: list[Input]) -> Outcome:
     progress = work.progress
     cohort = prepare(work, build_risk_sets(work, inputs).checked())
-    require_fittable(cohort, work.config.followup)
+    require_fittable(cohort)
     models = []
     for model in cohort.plan.models:
         with progress.step(f"fitting {model.name}"):

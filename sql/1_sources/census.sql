@@ -36,3 +36,14 @@ FROM cells
 WHERE text IS NOT NULL AND {{ spelling('text', style) }} IN {{ spellings | literal }}
 LIMIT 1
 {% endmacro %}
+
+{# One row: for each text column, whether cleaning would change nothing. #}
+{% macro clean(given, style, columns) %}
+SELECT
+{% for name in columns %}
+    (
+        SELECT bool_and(cell IS NOT DISTINCT FROM {{ cleaned('cell', 'value', style) }})
+        FROM (SELECT DISTINCT {{ name | identifier }} AS cell FROM {{ given | identifier }})
+    ) AS {{ name | identifier }},
+{% endfor %}
+{% endmacro %}

@@ -1,15 +1,21 @@
 -- One row per follow-up row at which anything happens: a start, an end, a gap, an overlap.
 -- The many rows that merely continue are passed over, so the steps that follow are small.
 {% import "clock.sql" as clock %}
+{% macro neighbour(side, column) -%}
+{% if in_order -%}
+CASE WHEN {{ side }}(_id) OVER () = _id THEN {{ side }}({{ column }}) OVER () END
+{%- else -%}
+{{ side }}({{ column }}) OVER (PARTITION BY _id ORDER BY _entry, _exit)
+{%- endif %}
+{%- endmacro %}
 
 CREATE OR REPLACE TABLE edges AS
 WITH neighboured AS (
     SELECT
         _id,{% for name in plan.person_columns %} {{ name }},{% endfor %} _entry, _exit, _outcome,
-        lead(_entry) OVER person AS _next_entry
+        {{ neighbour("lead", "_entry") }} AS _next_entry
     FROM followup
-    WINDOW person AS (PARTITION BY _id ORDER BY _entry, _exit)
-    QUALIFY lag(_exit) OVER person IS DISTINCT FROM _entry
+    QUALIFY {{ neighbour("lag", "_exit") }} IS DISTINCT FROM _entry
         OR _next_entry IS DISTINCT FROM _exit
         OR _outcome <> 0
         OR _entry = _exit

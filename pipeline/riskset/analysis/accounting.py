@@ -71,9 +71,10 @@ def _exclusions(cohort: Cohort) -> Iterator[Finding]:
             np.sum(list(found.values()), axis=0), ("input row", "person", "exit"), (None, "people", None), strict=True
         )
         what = ", ".join(counted(*total) for total in totals if total[0])
+        padded = "after_exit" in found and not cohort.plan.censors_gaps
         lost = found.get("no_interval_start", (0, 0, 0))[2]
         yield Finding(
-            "warning" if "after_exit" in found or lost > cohort.flow.all_censored / 10 else "info",
+            "warning" if padded or lost > (cohort.flow.all_censored + cohort.flow.all_events) / 10 else "info",
             "rows_excluded",
             f"Left out of the risk sets: {what} ({', '.join(reason for reason in REASONS if reason in found)}). "
             "Check in exclusions that this is meant.",
@@ -83,11 +84,12 @@ def _exclusions(cohort: Cohort) -> Iterator[Finding]:
 def _gaps(cohort: Cohort) -> Iterator[Finding]:
     counts, skips = cohort.risk_sets.report.counts, cohort.flow.skips
     if gaps := counts.get("gaps"):
+        advice = "To end follow-up there set followup.gaps: censor, or to close short ones followup.bridge."
         yield Finding(
             "info",
             "gaps",
             f"Follow-up has {counted(gaps, 'gap')}; people are not at risk during one, and miss a risk set in "
-            f"{skips:,.0f}. To end follow-up there set followup.gaps: censor, or to close short ones followup.bridge.",
+            f"{skips:,.0f}. " + ("They are taken as uninformative." if cohort.plan.gaps else advice),
         )
     if bridged := counts.get("bridged"):
         message = f"followup.bridge closed {counted(bridged, 'gap')}. Vary it to see if that matters."

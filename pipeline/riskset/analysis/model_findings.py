@@ -108,10 +108,10 @@ def _precision(fitted: Fitted) -> Iterator[Finding]:
         )
     hazards = ((np.arange(len(tallies.by_hazard)) + FIRST_HAZARD_BIN) << HAZARD_SHIFT).view(float)
     low, high = (tallies.by_hazard[rows, ROWS].sum() for rows in (hazards < NEAR_ZERO, hazards >= NEAR_ONE))
-    if low or high:
+    extremes = {f"above {NEAR_ONE}": high, f"below {NEAR_ZERO:g}": low}
+    if where := " and ".join(f"{side} in {counted(rows, 'row')}" for side, rows in extremes.items() if rows):
         yield Finding(
             "warning" if high else "info",
             "extreme_hazards",
-            f"The fitted hazard is above {NEAR_ONE} in {counted(high, 'row')} and below {NEAR_ZERO:g} in {low:,.0f}. "
-            "Look for outliers; if some rows cannot be censored, say so with eligible.",
+            f"The fitted hazard is {where}. Look for outliers; if some rows cannot be censored, say so with eligible.",
         )

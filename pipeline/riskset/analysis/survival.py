@@ -63,13 +63,14 @@ def curves(cohort: Cohort, models: Sequence[Fitted], weighting: Weighting, setti
         draw = Draw(settings.seed, replicate)
         if refitted := _refitted(cohort, models, weighting, draw):
             replicates.append(risks(refitted, draw))
+    by_rule = sum(model.flow.censored.sum() for model in models if model.plan.by_rule and not model.plan.parent)
     exits = np.vstack([census.exits.sum(axis=0), census.exits[:-1]])
     return Curves(
         weighted,
         risks(None),
         np.reshape(replicates, (len(replicates), *weighted.shape)),
         np.cumsum(exits[:, ::-1], axis=1)[:, ::-1] > 0,
-        list(_findings(cohort, census, settings, len(replicates))),
+        list(_findings(cohort, census, settings, len(replicates), by_rule)),
     )
 
 
@@ -124,12 +125,13 @@ def _refitted(cohort: Cohort, models: Sequence[Fitted], weighting: Weighting, dr
         return None
 
 
-def _findings(cohort: Cohort, census: Census, settings: Weights, replicates: int) -> Iterator[Finding]:
+def _findings(cohort: Cohort, census: Census, settings: Weights, replicates: int, by_rule: float) -> Iterator[Finding]:
     flow = cohort.flow
     rows = flow.at_risk.sum()
     only_intervals = not any(census.inexact.keys() - {0})
-    censoring, events = flow.all_censored / rows, flow.all_events / rows
-    if flow.all_censored and flow.all_events and max(censoring, events) > LARGE_HAZARD:
+    # A rule censors exactly at an interval's end, whatever the grid.
+    censoring, events = (flow.all_censored - by_rule) / rows, flow.all_events / rows
+    if censoring and events and max(censoring, events) > LARGE_HAZARD:
         known = "Only intervals are known, so the tie rule decides who was at risk"
         yield Finding(
             "warning" if only_intervals else "info",

@@ -12,6 +12,7 @@ from riskset.model.batch import Largest
 from riskset.warehouse.database import Database, Row
 
 IRREGULAR_ROWS_LISTED = 1_000
+FEW_THREADS = 4
 
 
 class Offence(NamedTuple):
@@ -98,7 +99,7 @@ def _read_followup(db: Database, plan: Plan, report: Report) -> None:
 
 def _join_rows(db: Database, plan: Plan, report: Report) -> None:
     if plan.layout != "people":
-        db.run("2_risk_sets/05_edges", plan=plan)
+        db.run("2_risk_sets/05_edges", plan=plan, in_order=_in_order(db, "followup", "_id", "_entry"))
     for row in db.rows("checks/people", plan=plan):
         report.offences[row["fault"],] = Offence(row["people"], row["ids"])
     db.run("2_risk_sets/06_stretches", plan=plan)
@@ -107,6 +108,11 @@ def _join_rows(db: Database, plan: Plan, report: Report) -> None:
     extent = db.row("checks/extent", plan=plan)
     if extent["stretches"]:
         report.extent.update({"-first": Largest(-extent["first_t"]), "last": Largest(extent["last_t"])})
+
+
+def _in_order(db: Database, relation: str, person: str, time: str) -> bool:
+    # Threads enough would sort faster than one of them reads in order.
+    return db.budget.threads <= FEW_THREADS and not db.rows("checks/disorder", relation=relation, id=person, time=time)
 
 
 def _read_dated(db: Database, plan: Plan, table: DatedTable, report: Report) -> dict[str, str]:
@@ -123,8 +129,9 @@ def _read_dated(db: Database, plan: Plan, table: DatedTable, report: Report) -> 
         if missing := sum(census["matched"] - filled for filled in census["filled"]):
             report.offences["no_amount", table.key] = Offence(missing, [])
         return {}
-    for row in db.rows("checks/dated:conflicts", table=table):
-        report.offences["conflict", table.key, row["name"]] = Offence(row["people"], row["ids"])
+    if not _in_order(db, f"{table.name}_source", table.id, table.time):
+        for row in db.rows("checks/dated:conflicts", table=table):
+            report.offences["conflict", table.key, row["name"]] = Offence(row["people"], row["ids"])
     full = [name for name, filled in zip(table.columns, census["filled"], strict=True) if filled == census["matched"]]
     return {name: full[0] if name in full else name for name in table.columns}
 

@@ -6,22 +6,21 @@ from riskset.cohort.building import Offence
 from riskset.cohort.cohort import Cohort
 from riskset.cohort.models import ModelPlan
 from riskset.cohort.problems import ids_of
-from riskset.config.study import Followup
 from riskset.errors import DataError, counted
 from riskset.execution.parts import Part
 
 
-def require_fittable(cohort: Cohort, followup: Followup) -> None:
+def require_fittable(cohort: Cohort) -> None:
     """Every model is checked before the first is fitted."""
     for model in cohort.plan.models:
         cohort.problem(model)
-    if problems := fitting_problems(cohort, followup):
+    if problems := fitting_problems(cohort):
         raise DataError(*problems)
 
 
-def fitting_problems(cohort: Cohort, followup: Followup) -> list[str]:
+def fitting_problems(cohort: Cohort) -> list[str]:
     problems = [problem for model in cohort.plan.models for problem in row_problems(cohort, model)]
-    return [*problems, *_gap_problems(cohort, followup)]
+    return [*problems, *_gap_problems(cohort)]
 
 
 def row_problems(cohort: Cohort, model: ModelPlan) -> Iterator[str]:
@@ -49,8 +48,8 @@ def _offences(part: Part, model: ModelPlan, suspects: dict[str, str]) -> dict[tu
     return {(row["fault"], row["name"]): Offence(row["rows"], row["ids"]) for row in rows}
 
 
-def _gap_problems(cohort: Cohort, followup: Followup) -> Iterator[str]:
-    if cohort.plan.weighted and cohort.flow.skips and followup.gaps is None:
+def _gap_problems(cohort: Cohort) -> Iterator[str]:
+    if cohort.plan.weighted and cohort.flow.skips and cohort.plan.gaps is None:
         yield (
             f"Follow-up has {counted(cohort.flow.skips, 'gap')} after which someone is at risk again "
             f"({ids_of(cohort.parts.total(ids_with_gaps))}), and weights across a gap need a choice. Set "

@@ -70,6 +70,7 @@ class Plan:
     exit_inclusive: bool | None
     visit_window: Duration | None
     bridge: Duration | None
+    gaps: str | None
     censors_gaps: bool
 
     measurements: list[DatedTable]

@@ -79,7 +79,7 @@ def open_inputs(db: Database, config: Config) -> list[Input]:
     return inputs
 
 
-def make_plan(db: Database, config: Config, inputs: list[Input]) -> Plan:
+def make_plan(db: Database, config: Config, inputs: list[Input], is_local: bool) -> Plan:
     """Also loads each input, with the columns that the plan reads."""
     followup, (own, *others), checker = config.followup, inputs, Checker(db)
     statuses = Statuses.of(config)
@@ -109,7 +109,7 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> Plan:
     with collecting() as attempt:
         for table in inputs:
             with attempt():
-                table.types = table.source.load(table.table, table.roles)
+                table.types = table.source.load(table.table, table.roles, is_local=is_local)
     dated = [
         replace(one, id_type=table.types[one.id], columns={name: table.types[name] for name in one.columns})
         for one, table in zip(dated, others, strict=True)
@@ -137,6 +137,7 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> Plan:
         exit_inclusive=followup.exit_inclusive,
         visit_window=None if followup.visit_window is None else duration(followup.visit_window),
         bridge=None if followup.bridge is None else duration(followup.bridge),
+        gaps=followup.gaps,
         censors_gaps=followup.censors_gaps,
         measurements=dated[: len(config.measurements)],
         records=dated[len(config.measurements) :],

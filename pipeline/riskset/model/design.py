@@ -67,6 +67,13 @@ class Design:
     def static(self) -> slice:
         return slice(self.timed, self.timed + len(self.columns) - self.varying)
 
+    @property
+    def constant(self) -> Array:
+        """The standardised coefficients that add 1 to every row's linear predictor."""
+        coefficients = np.zeros(len(self))
+        coefficients[: self.live.sum() if self.terms[0] else 1] = 1
+        return coefficients
+
     def effects(self, beta: Array) -> Array:
         """effect[t, j] of the varying columns."""
         place = np.arange(len(self.live))[:, None] * self.varying + self.time_column

@@ -55,6 +55,18 @@ def inverse(information: Array) -> Array:
     return np.linalg.inv(scaled) / np.outer(roots, roots)
 
 
+def _recentring(point: Point, step: Array) -> Array:
+    """Spreading the linear predictor by a variance v raises a small mean hazard by exp(v / 2).
+
+    Newton's first step cannot see that. Taking it off the baseline saves about one pass.
+    """
+    constant = point.predictor.design.constant
+    information = constant @ point.information @ constant
+    is_rare = information < -point.log_likelihood / 3  # hazards below about 0.1
+    is_centred = abs(constant @ point.score) < information / 2  # or the step might cease to lead uphill
+    return -constant * (is_rare and is_centred) * (step @ point.information @ step) / (2 * information)
+
+
 def solve(batches: Batches, point: Point, firth: bool, note: Note, errors: bool) -> tuple[Point, list[Iteration]]:
     """If `errors` are wanted, the pass that is likely to confirm convergence makes the sandwich too."""
     history: list[Iteration] = []
@@ -81,6 +93,8 @@ def solve(batches: Batches, point: Point, firth: bool, note: Note, errors: bool)
             separating = step if harm < SEPARATED else separating
             if harm < SURELY_SEPARATED:
                 break
+        if not history:
+            step = step + _recentring(point, step)
         objective, nearly_there = point.objective, errors and not firth and size < NEARLY_CONVERGED
         for halvings in range(MOST_HALVINGS):
             trial = evaluate(batches, point.predictor.moved(step / 2**halvings), firth, nearly_there)

@@ -52,11 +52,8 @@ def quantiles(
 
     while (unsettled := (low < high).nonzero()[0]).size:
         ranges, own = np.unique(np.stack([stratum, low, high], axis=1)[unsettled], axis=0, return_inverse=True)
-        bins = 1 << int(np.clip(BINS_IN_ALL // len(ranges), FEWEST_BINS, MOST_BINS)).bit_length() - 1
-        shift = [
-            max(((top >> 1) - (bottom >> 1)).bit_length() + 2 - bins.bit_length(), 0)
-            for _, bottom, top in ranges.tolist()
-        ]
+        bins = int(np.clip(BINS_IN_ALL // len(ranges), FEWEST_BINS, MOST_BINS))
+        shift = [((top - bottom) // (bins - 1)).bit_length() for _, bottom, top in ranges.tolist()]
         ends = np.searchsorted(ranges[:, 0], np.arange(len(sizes) + 1))
         counts = count(Histograms(ends, ranges[:, 1].copy(), ranges[:, 2].copy(), np.array(shift), bins))
         through = counts.weight.cumsum(axis=1)[own]
@@ -90,8 +87,8 @@ def _count(
     for i in range(len(bits)):
         key = -(bits[i] & HIGHEST) if bits[i] < 0 else bits[i]
         for k in range(ends[strata[i]], ends[strata[i] + 1]):
-            if np.uint64(key - low[k]) <= np.uint64(high[k] - low[k]) and weights[i] > 0:
-                place = np.uint64(key - low[k]) >> np.uint64(shift[k])
+            if (low[k] <= key) & (key <= high[k]) & (weights[i] > 0):
+                place = (key >> shift[k]) - (low[k] >> shift[k])
                 weight[k, place] += weights[i]
                 highest[k, place] = max(highest[k, place], key)
                 negated[k, place] = max(negated[k, place], -key)

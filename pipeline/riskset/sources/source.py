@@ -29,10 +29,11 @@ class Source(ABC):
         distinct = {name.strip().lower(): name.strip() for name in reversed(header)}
         self.columns = list(dict.fromkeys(distinct[name.strip().lower()] for name in header if name.strip()))
 
-    def load(self, name: str, roles: dict[str, Role], readings: Readings | None = None) -> dict[str, str]:
+    def load(self, name: str, roles: dict[str, Role], readings: Readings | None = None, is_local: bool = True) -> dict[str, str]:
         """Create the table or view `name` with these columns only, and give their types.
 
         Some of a source's files are typed like the whole if they are given the `readings` that it was left with.
+        Unless the run `is_local`, nothing is scanned here only to save time later.
         """
         # Taken first, so that data which change from here on can never pass for unchanged.
         self.fingerprint()
@@ -42,7 +43,7 @@ class Source(ABC):
         conversion = Conversion(self, given, roles, untyped)
         if readings:
             conversion.create_with(name, readings)
-        self.readings = readings or conversion.create(name)
+        self.readings = readings or conversion.create(name, is_local)
         return self.db.types("1_sources/relations:table", name=name)
 
     def place(self, row: int) -> str:
