@@ -79,7 +79,7 @@ def open_inputs(db: Database, config: Config) -> list[Input]:
     return inputs
 
 
-def make_plan(db: Database, config: Config, inputs: list[Input], is_local: bool) -> Plan:
+def make_plan(db: Database, config: Config, inputs: list[Input]) -> Plan:
     """Also loads each input, with the columns that the plan reads."""
     followup, (own, *others), checker = config.followup, inputs, Checker(db)
     statuses = Statuses.of(config)
@@ -109,7 +109,7 @@ def make_plan(db: Database, config: Config, inputs: list[Input], is_local: bool)
     with collecting() as attempt:
         for table in inputs:
             with attempt():
-                table.types = table.source.load(table.table, table.roles, is_local=is_local)
+                table.types = table.source.load(table.table, table.roles)
     dated = [
         replace(one, id_type=table.types[one.id], columns={name: table.types[name] for name in one.columns})
         for one, table in zip(dated, others, strict=True)

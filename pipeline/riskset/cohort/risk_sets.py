@@ -64,7 +64,9 @@ class RiskSets:
 def build_risk_sets(work: Workspace, inputs: list[Input], *, audit: bool = False) -> RiskSets:
     config, db = work.config, work.db
     with work.progress.step("reading sources"):
-        plan = make_plan(db, config, inputs, isinstance(work.executor, LocalExecutor))
+        for table in inputs:
+            table.source.is_read_by_workers = not isinstance(work.executor, LocalExecutor)
+        plan = make_plan(db, config, inputs)
         factors = typed(db, dict.fromkeys([INTERVALS, *plan.factors]), spell_types(db, plan))
         parts = split(db, plan, inputs, work.executor, config.resources.parts)
     with work.progress.step("building risk sets"):

@@ -47,12 +47,12 @@ class Conversion:
             "is_copy": source.is_costly_to_scan,
         }
 
-    def create(self, name: str, is_local: bool) -> Readings:
+    def create(self, name: str) -> Readings:
         """Create `name` with the readings that the cells call for, and give those."""
         readings = self._first_readings()
         if not (self.source.is_costly_to_scan and self._copied(name, readings)):
             readings |= self._corrections(readings)
-            readings |= self._without_cleaning(readings) if is_local else {}
+            readings |= self._without_cleaning(readings)
             self.create_with(name, readings)
         return readings
 
@@ -60,7 +60,7 @@ class Conversion:
         """The text columns in which no cell needs it. A view would clean them again on every scan."""
         texts = [n for n, reading in readings.items() if reading == TEXT and self.types[n] == "VARCHAR"]
         texts = [name for name in texts if self.columns[name].role != "id"]
-        if not texts or self.source.is_costly_to_scan:
+        if not texts or self.source.is_costly_to_scan or self.source.is_read_by_workers:
             return {}
         clean = self.db.row("1_sources/census:clean", given=self.given, style=self.style, columns=texts)
         return {name: Reading("same", "VARCHAR") for name in texts if clean[name]}

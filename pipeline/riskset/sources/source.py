@@ -19,6 +19,7 @@ LARGEST_HASHED_BYTES = 16_000_000
 class Source(ABC):
     is_costly_to_scan = False  # If so, its typed columns are a copy; otherwise a view.
     leans_to_decimal_comma = False
+    is_read_by_workers = False  # If so, nothing is scanned here only to save time later.
 
     def __init__(self, db: Database, spec: Sourced, key: str, label: str, header: Sequence[str]) -> None:
         self.db, self.spec, self.key, self.label, self.header = db, spec, key, label, list(header)
@@ -29,11 +30,10 @@ class Source(ABC):
         distinct = {name.strip().lower(): name.strip() for name in reversed(header)}
         self.columns = list(dict.fromkeys(distinct[name.strip().lower()] for name in header if name.strip()))
 
-    def load(self, name: str, roles: dict[str, Role], readings: Readings | None = None, is_local: bool = True) -> dict[str, str]:
+    def load(self, name: str, roles: dict[str, Role], readings: Readings | None = None) -> dict[str, str]:
         """Create the table or view `name` with these columns only, and give their types.
 
         Some of a source's files are typed like the whole if they are given the `readings` that it was left with.
-        Unless the run `is_local`, nothing is scanned here only to save time later.
         """
         # Taken first, so that data which change from here on can never pass for unchanged.
         self.fingerprint()
@@ -43,7 +43,7 @@ class Source(ABC):
         conversion = Conversion(self, given, roles, untyped)
         if readings:
             conversion.create_with(name, readings)
-        self.readings = readings or conversion.create(name, is_local)
+        self.readings = readings or conversion.create(name)
         return self.db.types("1_sources/relations:table", name=name)
 
     def place(self, row: int) -> str:
