@@ -35,6 +35,14 @@ class Audit:
     exclusions: Rows = field(default_factory=list)
     findings: Rows = field(default_factory=list)
 
+    def __repr__(self) -> str:
+        sizes = {name: len(getattr(self, name)) for name in ("intervals", "exclusions", "irregular_rows")}
+        counts = ", ".join(
+            f"{name} {count:,}" for name, count in (self.cohort | sizes).items() if isinstance(count, int)
+        )
+        notes = [*self.problems, *(f"{row['severity']}: {row['message']}" for row in self.findings)]
+        return "\n".join([f"<Audit: {counts}>", *notes])
+
 
 def check(config: ConfigLike, *, overrides: Sequence[str] = (), progress: Progress | None = None) -> Audit:
     """Validate a config and its data, and tabulate the risk sets."""

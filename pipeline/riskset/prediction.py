@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow as pa
 
 from riskset.analysis.given import Coefficients, GivenModel
 from riskset.analysis.scoring import Scorer, marginal_sums, write_scores
@@ -106,6 +107,8 @@ def _is_config(paths: Any) -> bool:
 
 def _paths_config(paths: Any, source: StoredModel | GivenModel) -> Config:
     """Paths are person-period rows in which nothing happens."""
+    if isinstance(paths, Mapping) and not paths.keys() & {"database", "query"}:
+        paths = pa.table(paths)
     followup = {"source": paths, "id": "id", "interval": "t", "status": literal("path"), "other": ["path"]}
     settings = source.settings.model_copy(update={"missing": "error"})
     return load_config({"followup": followup}).model_copy(update={"model": settings})

@@ -21,7 +21,7 @@ REASONS = {
     "no_interval_start": "It covers no interval's start.",
     "event_first": "Its interval holds an event, which ties: event_first leaves out.",
 }
-FEW_AT_RISK, MOST_UNMATCHED = 20, 0.5
+FEW_AT_RISK, MOST_UNMATCHED, MOST_BREAKS_SUGGESTED = 20, 0.5, 25
 
 
 def cohort_row(cohort: Cohort) -> dict[str, object]:
@@ -145,10 +145,12 @@ def _sparse(cohort: Cohort) -> Iterator[Finding]:
             ends.append(k)
             people = censorings = 0
     breaks = [0, *grid.ends(cohort.t[[*ends[:-1], used[-1]]])]
-    advice = "Use a smooth baseline, such as rcs(t, 4), or an earlier horizon."
-    if cohort.plan.layout in ("people", "spans") and len(breaks) <= 40:
+    sound = grid.ends(cohort.t[used[~thin][-1:]])[0]
+    horizon = f"horizon: {sound:.12g}{' months' * grid.calendar}" if thin[-1] and grid.width else "an earlier horizon"
+    advice = f"Use a smooth baseline, such as rcs(t, 4), or {horizon}."
+    if cohort.plan.layout in ("people", "spans") and len(breaks) <= MOST_BREAKS_SUGGESTED:
         spelled = ", ".join(f"{end:.12g}" + " months" * grid.calendar for end in breaks)
-        advice = f"Use a smooth baseline, an earlier horizon, or breaks: [{spelled}]."
+        advice = f"Use a smooth baseline, {horizon}, or breaks: [{spelled}]."
     yield Finding(
         "info",
         "sparse_intervals",

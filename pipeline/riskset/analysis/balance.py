@@ -20,6 +20,7 @@ class Balance(NamedTuple):
     names: list[str]
     unweighted: Array
     weighted: Array
+    growth: Array  # the mean weight of the uncensored over that of the risk set they stand for, by interval
 
 
 def balance(cohort: Cohort, weighting: Weighting) -> Balance:
@@ -39,9 +40,9 @@ def balance(cohort: Cohort, weighting: Weighting) -> Balance:
 
     variance = mean(squares) - mean(at_risk) ** 2
     spread = np.sqrt(np.where(variance > 1e-12, variance, np.nan))
-    return Balance(
-        list(named.values()), (mean(at_risk - censored) - mean(at_risk)) / spread, (mean(after) - mean(before)) / spread
-    )
+    unweighted, weighted = mean(at_risk - censored) - mean(at_risk), mean(after) - mean(before)
+    growth = ratio(ratio(after, (at_risk - censored).round(9)), ratio(before, at_risk))[:, 0]
+    return Balance(list(named.values()), unweighted / spread, weighted / spread, growth)
 
 
 def balance_table(found: Balance, t: Array) -> Table:

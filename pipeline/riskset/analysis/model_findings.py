@@ -60,12 +60,13 @@ def _limits(fitted: Fitted) -> Iterator[Finding]:
             if limit.hazard == hazard
         ]
         if cells:
+            remedy = "end follow-up earlier with intervals.horizon" if hazard else "set penalty: firth"
             only_intervals = all(limit.term == 0 for limit in fit.survey.limits if limit.hazard == hazard)
             yield Finding(
                 "info" if only_intervals and not hazard else "warning",
                 "exact_limit",
                 f"{who} is censored in {some(cells, 10)}, so the hazard there is exactly {hazard} and the estimate "
-                "infinite. For finite estimates, merge levels or intervals, or set penalty: firth.",
+                f"infinite. For finite estimates, merge levels or intervals, or {remedy}.",
             )
     finite = set(fitted.finite)
     if emptied := [p.name for p in fit.parameters if p not in finite and p not in fit.infinite]:

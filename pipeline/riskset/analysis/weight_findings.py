@@ -11,15 +11,14 @@ from riskset.cohort.cohort import Cohort
 from riskset.errors import some
 from riskset.model.batch import Array, Batch
 
-HEAVY_WEIGHT, LEAST_EFFECTIVE_SHARE, MEAN_TOLERANCE, IMBALANCE, ENOUGH_ROWS = 20, 0.25, 0.1, 0.1, 30
+HEAVY_WEIGHT, LEAST_EFFECTIVE_SHARE, MEAN_TOLERANCE, IMBALANCE = 20, 0.25, 0.1, 0.1
 
 
 def weight_findings(cohort: Cohort, models: Sequence[Fitted], summary: Table, balance: Balance) -> Iterator[Finding]:
     numerators = [model for model in models if model.plan.parent]
     for model, numerator in zip(models, numerators, strict=False):
         yield from (finding._replace(model=model.plan.name) for finding in _of_cause(cohort, model, numerator))
-    rows = to_rows(summary)
-    raw = [row for row in rows if row["kind"] == "weight"]
+    raw = [row for row in to_rows(summary) if row["kind"] == "weight"]
     if uneven := [
         row
         for row in raw
@@ -33,24 +32,23 @@ def weight_findings(cohort: Cohort, models: Sequence[Fitted], summary: Table, ba
             f"mean of {worst['mean']:,.2f}, and {worst['n']:,.0f} rows count as {worst['effective_n']:,.0f}. Some "
             "histories are almost always censored. Compare with the truncated weights, or set an earlier horizon.",
         )
-    off = [
-        row
-        for row in rows
-        if row["kind"] == "stabilized"
-        and row["n"] >= ENOUGH_ROWS
-        and abs(row["mean"] - 1) > max(MEAN_TOLERANCE, 2 * row["sd"] / row["n"] ** 0.5)
-    ]
-    if off:
-        worst = max(off, key=lambda row: abs(row["mean"] - 1))
-        yield Finding(
-            "warning",
-            "mean_weight",
-            f"The mean stabilised weight is {worst['mean']:.2f} at t = {worst['t']}, and should be near 1. The model "
-            "may be misspecified, or positivity may fail. See calibration and weight_summary.",
-        )
     # Chance alone moves a mean by about the root of the number censored, over the number left.
     flow = cohort.flow
     chance = np.sqrt(flow.censored + 1) / np.maximum(flow.at_risk - flow.censored, 1)
+    # Events lower the plain mean under a true model too, when they take the heavily weighted first.
+    mean = np.cumprod(np.nan_to_num(balance.growth, nan=1))
+    if (off := np.abs(mean - 1) > np.maximum(MEAN_TOLERANCE, 3 * np.sqrt(np.cumsum(chance**2)))).any():
+        worst_t = np.argmax(np.abs(mean - 1) * off)
+        yield Finding(
+            "warning",
+            "mean_weight",
+            f"Net of events and other exits, the mean stabilised weight is {mean[worst_t]:.2f} at t = "
+            f"{cohort.t[worst_t]}, and should be near 1. The model may be misspecified, or positivity may fail. See "
+            "calibration and weight_summary.",
+        )
+    if not cohort.plan.statuses.events:
+        message = "survival is empty, as followup.event lists no status. List the outcome there to get its curve."
+        yield Finding("info", "no_events", message)
     left = (np.abs(balance.weighted) > np.maximum(IMBALANCE, 4 * chance)[:, None]).any(axis=0)
     if left.any():
         yield Finding(

@@ -13,6 +13,7 @@ from riskset.warehouse.database import Database, Row
 
 IRREGULAR_ROWS_LISTED = 1_000
 FEW_THREADS = 4
+TRIAL_STEP = " (in step checks/trial)"
 
 
 class Offence(NamedTuple):
@@ -75,7 +76,7 @@ def spell_types(db: Database, plan: Plan) -> dict[str, str]:
             try:
                 db.types("checks/trial", plan=shorter, clocks=clocks)
             except ConfigError as own:
-                raise ConfigError(f"{entry.key}: {str(own).splitlines()[0]}") from None
+                raise ConfigError(f"{entry.key}: {str(own).splitlines()[0].removesuffix(TRIAL_STEP)}") from None
         raise error
 
 

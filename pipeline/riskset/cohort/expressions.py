@@ -89,6 +89,8 @@ class Checker:
         definition = function.get("definition") or ""
         if name == "log" and len(node["arguments"]) == 1:
             return "log(x) is base 10 in SQL but natural in a formula. Write ln(x) or log10(x)."
+        if name in LOOK_BACK:
+            return f"{name}() needs a window. In history, write {name}(...) OVER past."
         if function.get("aggregate"):
             return f"{name}() over all rows would see the future. In history, write {name}(...) OVER past."
         if name in ("unnest", "unlist") or re.search(r"(?i)\b(select|unnest)\b", definition):

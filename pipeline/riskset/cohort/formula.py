@@ -19,6 +19,7 @@ HARRELL_QUANTILES = {
     7: (0.025, 0.1833, 0.3417, 0.5, 0.6583, 0.8167, 0.975),
 }
 FUNCTIONS = {"I": "", "log": "ln", "log2": "log2", "log10": "log10", "sqrt": "sqrt", "exp": "exp", "abs": "abs"}
+FROM_R = {"factor": "C(x)", "as.factor": "C(x)", "ln": "log(x)", **dict.fromkeys(["ns", "bs", "poly"], "rcs(x, 4)")}
 COMPARISONS = {"==": "=", "!=": "<>", "<=": "<=", ">=": ">=", "<": "<", ">": ">"}
 TOKEN = re.compile(
     r"""(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)|(?P<name>[^\W\d][\w.]*|`[^`]+`)"""
@@ -233,8 +234,13 @@ class _Parser:
                 return identifier(self.names[-1])
             if function not in FUNCTIONS:
                 known = [*FUNCTIONS, "C", "rcs"]
+                hint = (
+                    f" Write {FROM_R[function]}."
+                    if function in FROM_R
+                    else suggestion(function, set(known) - {function})
+                )
                 self.fail(
-                    f"{function}() cannot be used here.{suggestion(function, set(known) - {function})} A formula knows "
+                    f"{function}() cannot be used here.{hint} A formula knows "
                     f"{', '.join(known)}; anything else can be an SQL expression under history"
                 )
         self.expect("(", "expected a column or a number")

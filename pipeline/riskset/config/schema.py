@@ -2,15 +2,19 @@
 
 from datetime import date, datetime
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ByteSize, Field, model_validator
+from pydantic import BeforeValidator, ByteSize, Field, model_validator
 
 from riskset.config.analysis import Cause, Diagnostics, Model, Weights
 from riskset.config.base import Section
 from riskset.config.study import Followup, Intervals, Measurements, Records
 
 Severity = Literal["info", "warning", "error"]
+
+
+def _one_or_more(sections: Any) -> Any:
+    return [sections] if isinstance(sections, dict) else sections
 
 
 class Resources(Section):
@@ -45,7 +49,9 @@ class Config(Section):
     )
     followup: Followup
     intervals: Intervals | None = None
-    measurements: list[Measurements] = Field(default=[], description="Dated values, carried forward.")
+    measurements: Annotated[list[Measurements], BeforeValidator(_one_or_more)] = Field(
+        default=[], description="Dated values, carried forward."
+    )
     records: dict[str, Records] = Field(default={}, description="Dated events, summed up over a look-back window.")
     history: dict[str, str] = Field(default={}, description="Named SQL expressions; each may use earlier ones.")
     model: Model = Field(default_factory=Model)

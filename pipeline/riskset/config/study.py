@@ -108,7 +108,8 @@ class Intervals(Section):
                 if (horizon.unit == "month") != (width.unit == "month") or not 0.5 < count < 1e15:
                     raise ValueError("horizon must be a multiple of width, and spelled like it.")
                 if abs(count - round(count)) > 1e-9:
-                    raise ValueError(f"horizon must be a multiple of width; {self.horizon} is {count:g} widths.")
+                    nearest = f"{max(round(count), 1) * width.amount:.12g} {width.unit + 's' if width.unit else ''}"
+                    raise ValueError(f"horizon must be a multiple of width, such as {nearest.strip()}.")
         return self
 
 
