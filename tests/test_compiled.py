@@ -69,15 +69,17 @@ def test_python_gives_what_the_machine_code_gives(model, monkeypatch):
         pd.testing.assert_frame_equal(ours, interpreted, rtol=1e-6, atol=1e-7)
 
 
+@pytest.mark.parametrize("fetched", [0, 300, 10**6])
 @pytest.mark.parametrize("seed", range(5))
-def test_quantiles_by_histograms_are_numpys(seed):
+def test_quantiles_by_histograms_are_numpys(seed, fetched, monkeypatch):
+    monkeypatch.setattr("riskset.model.quantiles.FEW_ENOUGH_TO_FETCH", fetched)
     rng = np.random.default_rng(seed)
     values = np.concatenate([rng.standard_cauchy(3000) * 10.0 ** rng.integers(-9, 9), rng.integers(-2, 3, 2000)])
     strata, counts = rng.integers(0, 3, len(values)).astype(np.int32), rng.integers(1, 4, len(values))
     samples = [np.repeat(values[strata == k], counts[strata == k]) for k in range(3)]
     wanted = [0, 0.013, 0.5, 0.75, 1]
     extents = (np.array([of(sample) for sample in samples]) for of in (len, min, max))
-    found = quantiles(lambda bins: bins.tally((strata, values, counts.astype(float))), [wanted] * 3, *extents)
+    found = quantiles(lambda bins: bins.tally((strata, values, counts)), [wanted] * 3, *extents)
     np.testing.assert_allclose(found, [np.quantile(sample, wanted) for sample in samples], rtol=1e-12)
 
 

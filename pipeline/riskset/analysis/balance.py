@@ -57,7 +57,7 @@ def balance_table(found: Balance, t: Array) -> Table:
 
 def _sums(batch: Batch, weighting: Weighting, columns: Columns, intervals: int) -> tuple[Array, ...]:
     """Weighted sums of the columns, by interval. The weights are stabilised by time, for the sake of late entry."""
-    factors = np.prod([staying(batch, predictor) for predictor in weighting.causes], axis=0)
+    factors = staying(batch, weighting.causes)
     stabiliser = np.prod([1 - mean for mean in weighting.means], axis=0)[batch.intervals]
     with np.errstate(divide="ignore", invalid="ignore"):
         steps = stabiliser / factors

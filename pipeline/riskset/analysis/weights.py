@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -40,8 +41,13 @@ class Weighting:
         return cls(own, stabilising, [np.where(mean < 1, mean, 0) for mean in means])
 
 
-def staying(batch: Batch, predictor: Predictor) -> Array:
-    """Each row's 1 - hazard; 1 in a row that is outside the model's risk sets, and NaN where a value is missing."""
+def staying(batch: Batch, predictors: Sequence[Predictor]) -> Array:
+    """Each row's 1 - hazard, multiplied over the models; NaN where a value is missing."""
+    return reduce(np.multiply, (_staying(batch, predictor) for predictor in predictors))
+
+
+def _staying(batch: Batch, predictor: Predictor) -> Array:
+    """A row that is outside the model's risk sets adds no factor."""
     rows = predictor.scope.rows(batch)
     factors = links.staying(predictor.link, predictor.odds(batch, rows))
     factors[batch.start[1:][rows.at_risk < np.diff(batch.start)] - 1] = 1
@@ -61,8 +67,7 @@ def censored_rows(batch: Batch) -> Array:
 def _weights(batch: Batch, weighting: Weighting) -> tuple[Array, Array]:
     """Both kinds. NaN stands for the censored rows' 0 too, which is no part of the weights' distribution."""
     denominator, numerator = (
-        path_products(batch, np.prod([staying(batch, predictor) for predictor in own], axis=0))
-        for own in (weighting.causes, weighting.numerators)
+        path_products(batch, staying(batch, own)) for own in (weighting.causes, weighting.numerators)
     )
     denominator[censored_rows(batch)] = np.nan
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
@@ -132,9 +137,8 @@ def _moments(batch: Batch, weighting: Weighting, intervals: int) -> Moments:
 
 
 def _histograms(batch: Batch, weighting: Weighting, intervals: int, histograms: Histograms) -> Counts:
-    t, samples = batch.intervals.astype(np.int32), []
+    t, ones, samples = batch.intervals.astype(np.int32), np.ones(batch.start[-1], np.int64), []
     for k, weights in enumerate(_weights(batch, weighting)):
-        ones = np.ones(len(weights))  # NaN lies in no histogram's range
         samples += [(t + k * intervals, weights, ones), (np.full_like(t, len(KINDS) * intervals + k), weights, ones)]
     return histograms.tally(*samples)
 

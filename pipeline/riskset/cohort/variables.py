@@ -139,7 +139,7 @@ class Sample:
     """Values in memory, each with the number of risk-set rows that have it."""
 
     def __init__(self, values: Array, rows: Array) -> None:
-        self.values, self.rows = values[rows > 0], rows[rows > 0].astype(float)
+        self.values, self.rows = values[rows > 0], rows[rows > 0].astype(np.int64)
 
     def extent(self) -> tuple[float, Largest, Largest]:
         return self.rows.sum(), Largest(-self.values.min(initial=np.inf)), Largest(self.values.max(initial=-np.inf))

@@ -32,7 +32,8 @@ def hazard(link: int, odds: Array) -> Array:
 
 def staying(link: int, odds: Array) -> Array:
     """1 - hazard, without the rounding of that subtraction."""
-    return 1 / (1 + odds) if link == LOGIT else np.exp(-odds)
+    result = 1 + odds if link == LOGIT else -odds
+    return np.reciprocal(result, out=result) if link == LOGIT else np.exp(result, out=result)
 
 
 @compiled

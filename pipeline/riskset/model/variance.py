@@ -10,6 +10,8 @@ from riskset.model.compiled import compiled
 from riskset.model.design import Design
 from riskset.model.predictor import Block
 
+ENOUGH_UNITS = 1_000
+
 
 class SandwichSums(NamedTuple):
     meat: Array
@@ -23,6 +25,7 @@ class Sandwich:
         self.batch, self.design = batch, design
         self.meat, self.units = np.zeros((len(design), len(design))), 0.0
         self.open_unit, self.open_score, self.open_count = -1, np.zeros(len(design)), 0.0
+        self.waiting: list[Array] = []
 
     def add(self, block: Block, row_score: Array, spell_score: Array) -> None:
         design, unit = self.design, self.batch.unit[block.spells]
@@ -31,12 +34,22 @@ class Sandwich:
         scores[0], counts[0] = self.open_score, self.open_count
         layout = block.first, block.start, block.fitted, block.x, block.places, *_time_layout(design)
         _unit_scores(*layout, line, self.batch.count[block.spells], block.odds, row_score, spell_score, scores, counts)
-        self.meat += scores[:-1].T @ scores[:-1]
+        self.waiting.append(scores[:-1])
+        # A product of few rows would spend its time writing the result.
+        if sum(map(len, self.waiting)) >= min(len(design), ENOUGH_UNITS):
+            self._multiply()
         self.units += counts[:-1].sum()
         self.open_unit, self.open_score, self.open_count = unit[-1], scores[-1], counts[-1]
 
     def sums(self) -> SandwichSums:
-        return SandwichSums(self.meat + np.outer(self.open_score, self.open_score), self.units + self.open_count)
+        self.waiting.append(self.open_score[None])
+        self._multiply()
+        return SandwichSums(self.meat, self.units + self.open_count)
+
+    def _multiply(self) -> None:
+        scores = np.concatenate(self.waiting) if self.waiting[1:] else self.waiting[0]
+        self.meat += scores.T @ scores
+        self.waiting = []
 
 
 def clustered_covariance(inverse: Array, sums: SandwichSums) -> Array:
