@@ -138,8 +138,9 @@ def _without_margins(tallies: Array) -> Array:
 def _z(tallies: Array) -> Array:
     """The signed root of the deviance, which is close to normal for small counts too."""
     observed, expected = tallies[:, OBSERVED], tallies[:, EXPECTED]
-    deviance = 2 * (observed * np.log(np.where(observed > 0, ratio(observed, expected), 1)) - observed + expected)
-    return np.sign(observed - expected) * np.sqrt(deviance.clip(0) * ratio(expected, tallies[:, VARIANCE]))
+    excess = observed - expected
+    deviance = 2 * (observed * np.log1p(np.where(observed > 0, ratio(excess, expected), 0)) - excess)
+    return np.sign(excess) * np.sqrt(deviance.clip(0) * ratio(expected, tallies[:, VARIANCE]))
 
 
 def _rows(tallies: Array, kind: str, **place: Any) -> Table:

@@ -131,7 +131,9 @@ def _findings(cohort: Cohort, census: Census, settings: Weights, replicates: int
     only_intervals = not any(census.inexact.keys() - {0})
     # A rule censors exactly at an interval's end, whatever the grid.
     censoring, events = (flow.all_censored - by_rule) / rows, flow.all_events / rows
-    if censoring and events and max(censoring, events) > LARGE_HAZARD:
+    models = [model.parent for model in cohort.plan.models if model.parent]
+    is_exact = not only_intervals and all(own.settings.link == "exponential" or not own.covariates for own in models)
+    if censoring and events and not is_exact and max(censoring, events) > LARGE_HAZARD:
         known = "Only intervals are known, so the tie rule decides who was at risk"
         yield Finding(
             "warning" if only_intervals else "info",

@@ -43,17 +43,13 @@ class Report(NamedTuple):
 
 
 def build(part: Part, plan: Plan, audit: bool) -> Report:
-    """Stops at the first stage whose checks fail. With `audit`, irregular rows are listed."""
+    """Makes no spells if a check fails. With `audit`, irregular rows are listed."""
     report = Report({}, {}, {}, {}, {}, {}, {}, [])
     with part.database(of_sources=True) as db:
         _read_followup(db, plan, report)
-        if report.is_faulty:
-            return report
         if audit:
             report.irregular.extend(db.rows("checks/irregular_rows", plan=plan, most=IRREGULAR_ROWS_LISTED))
         _join_rows(db, plan, report)
-        if report.is_faulty:
-            return report
         clocks = {name: clock for table in plan.dated for name, clock in _read_dated(db, plan, table, report).items()}
         if report.is_faulty:
             return report
@@ -95,7 +91,7 @@ def _read_followup(db: Database, plan: Plan, report: Report) -> None:
             report.unlisted[status] = row["rows"]
         outcomes[status] = outcome
     report.counts["input_rows"] = rows
-    db.run("2_risk_sets/04_followup", outcomes=sorted(outcomes.items(), key=str))
+    db.run("2_risk_sets/04_followup", plan=plan, sound=not report.defects, outcomes=sorted(outcomes.items(), key=str))
 
 
 def _join_rows(db: Database, plan: Plan, report: Report) -> None:
