@@ -17,7 +17,7 @@ from reference.agreement import assert_same_results
 from reference.examples import FIVE_PEOPLE, refused, study, table
 from reference.simulated import informative_cohort
 from reference.studies import Plan, config_of
-from riskset.errors import DataError, ModelError, RisksetError
+from riskset.errors import DataError, ModelError
 from riskset.progress import Progress
 
 distributed = pytest.importorskip("distributed")
@@ -102,7 +102,7 @@ def test_a_cluster_gives_the_local_results(cluster, tmp_path, plan):
 
 def test_empty_shards_and_a_level_that_one_shard_holds(cluster, tmp_path):
     cohort = table(
-        """id exit status site; a 1 lost B; b 2 lost B; c 2 done B; d 1.5 died B; rare 2 lost A; quiet 2 done C"""
+        """id exit status site; a 1 lost B; b 2 lost B; c 2 done B; d 1.5 died B; rare 2 lost D; quiet 2 done C"""
     )
     config = as_parquet(study(cohort, model={"formula": "site", "baseline": "1"}, weights={}), tmp_path)
     assert_same_results(riskset.run(sharded(config, tmp_path, parts=7), client=cluster.client), riskset.run(config))
@@ -160,7 +160,13 @@ def test_a_silent_scheduler_gives_a_clear_error_and_leaves_the_results(tmp_path)
     before = riskset.run(config).rows("coefficients")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
-        refused(RisksetError, sharded(config, tmp_path, scheduler=address), address)
+        path = tmp_path / "config.yaml"
+        path.write_text(json.dumps(sharded(config, tmp_path, scheduler=address), default=str))
+        command = [DASK.with_name("riskset"), "run", path]
+        ended = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    assert ended.returncode == 1
+    assert address in ended.stderr
+    assert "Traceback" not in ended.stderr
     assert riskset.open(config["output"]).rows("coefficients") == before
 
 

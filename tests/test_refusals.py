@@ -93,8 +93,8 @@ def test_windows_that_look_back_are_allowed():
         ({"history": {"early": "later", "later": "x"}}, "later"),
         ({"history": {"t": "x"}}, "history"),
         ({"intervals": {"width": 2, "horizon": 3}}, "multiple"),
-        ({"intervals": {"width": "1 month"}}, "month"),
-        ({"causes": {"one": {"censored": ["moved"]}}}, "moved"),
+        ({"intervals": {"width": "1 month"}}, "unit"),
+        ({"causes": {"one": {"censored": ["moved"]}}}, "followup.censored"),
     ],
     ids=str,
 )
@@ -137,7 +137,7 @@ def test_missing_drop_does_not_hide_a_value_that_is_not_finite():
 
 
 def test_all_the_problems_found_are_listed_at_once():
-    cohort = "id entry exit status; p17 2 1 lost; p18 0 2 done; p18 1 3 done; p19 0 1 moved"
+    cohort = "id entry exit status; p17 2 1 lost; p18 0 NA done; p19 0 1 moved"
     refused(DataError, study(cohort), "p17", "p18", "moved")
 
 

@@ -133,7 +133,7 @@ def test_a_rule_censors_at_the_end_of_the_interval_before_it_holds():
         weights={},
     )
     assert paths(results) == {"stops": "1 2*", "stays": "1 2 3", "dies": "1 2", "leaves": "1*"}
-    assert column(results, "hazard", "model_hazards", model="stopping", t=2) == approx([0, 1 / 2, 1 / 2])
+    assert column(results, "hazard", "model_hazards", model="stopping", t=2) == approx([1 / 2, 1 / 2])
     assert column(results, "weight", "weights", id="stays") == approx([4 / 3, 8 / 3, 8 / 3])
     assert sum(column(results, "people", "exclusions")) == 1
     # The death in interval 2 came before anyone stopped, so all three were at risk of it.

@@ -59,7 +59,7 @@ def test_balance_in_later_intervals_weights_the_risk_set_too():
     rows = rows.assign(before=rows.groupby("id").weight.shift(fill_value=1)).query("t == 3")
     for name in ("x", "arm"):
         target = np.average(rows[name], weights=rows.before)
-        spread = np.average((rows[name] - target) ** 2, weights=rows.before) ** 0.5
+        spread = rows[name].std(ddof=0)
         expected = (np.average(rows[name], weights=rows.weight) - target) / spread
         assert column(results, "smd_weighted", "balance", variable=name, t=3) == approx([expected])
 

@@ -113,9 +113,14 @@ def check_hazards(results, config, cause, rows):
     by_interval = expected.groupby("t").agg(at_risk=("id", "size"), censored=("censored", "sum"))
     known = expected.dropna(subset="hazard")
     totals = known.assign(hazard=known.hazard * known["size"]).groupby("t")[["hazard", "size"]].sum()
-    by_interval["fitted_hazard"] = totals.hazard / totals["size"]
+    by_interval["fitted_hazard"] = known.groupby("t").hazard.mean()
+    by_interval["marginal_uncensored"] = (
+        (1 - totals.hazard / totals["size"]).reindex(by_interval.index).cumprod(skipna=False)
+    )
     got, by_interval = aligned(of_model(results, "intervals", cause.name), by_interval.reset_index(), ["t"])
-    assert_close(got, by_interval, ["at_risk", "censored", "fitted_hazard"], f"intervals of {cause.name}")
+    assert_close(
+        got, by_interval, ["at_risk", "censored", "fitted_hazard", "marginal_uncensored"], f"intervals of {cause.name}"
+    )
 
 
 def check_counts(results, config, rows):

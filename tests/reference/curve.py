@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from reference.risk_sets import first_interval
+from reference.risk_sets import covering, first_interval
 from reference.weights import sampling_weights
 
 
@@ -49,6 +49,8 @@ def spans_of(person, config, acts, rules):
     for span in person.spans:
         entry, end = position(person, span.entry, config), position(person, span.exit, config)
         if span.entry <= 0 and first_interval(config) == 1:
+            if not covering(person.spans, 0, last_seen=False):
+                continue
             entry = -1  # at risk of an event at time 0 too
         if span.cause and span.cause not in rules and acts == "start" and not last_seen:
             end -= 1

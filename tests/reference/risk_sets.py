@@ -118,7 +118,7 @@ def apply_rules(person, config):
         if broken:
             end = person.clock.boundary(row["t"] - 1)
             person.rows = person.rows[:index]
-            person.spans = [Span(s.entry, min(s.exit, end), s.values) for s in person.spans if index and s.entry < end]
+            person.spans = [Span(s.entry, min(s.exit, end), s.values) for s in person.spans if s.entry < end]
             if person.rows:
                 person.rows[-1]["cause"] = person.spans[-1].cause = broken[0]
             return

@@ -29,6 +29,7 @@ def fit_cause(name, model, earlier, config, rows):
     censored = (rows.cause == name).to_numpy(int)
     at_risk = (rows.in_risk_set & (~rows.cause.isin(earlier) | (model.get("link") == "exponential"))).to_numpy()
     eligible = rows.continues.to_numpy() if "rule" in model else np.ones(len(rows), bool)
+    at_risk = at_risk & eligible
     if "eligible" in model:
         eligible = eligible & [EXPRESSIONS[model["eligible"]]([row]) for row in rows.to_dict("records")]
     if censored[~eligible].any():
