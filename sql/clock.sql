@@ -47,5 +47,5 @@ CASE WHEN TRY_CAST({{ id }} AS {{ plan.id_type }})::VARCHAR = {{ id }}::VARCHAR 
 
 {# A column as history sees it: the NaN that some programs write for a missing number is NULL. #}
 {% macro value(name, type) -%}
-{% if type == "DOUBLE" %}nullif(source.{{ name | identifier }}, 'NaN'::DOUBLE){% else %}source.{{ name | identifier }}{% endif %} AS {{ name | identifier }}
+{% if type == "DOUBLE" %}nullif(source.{{ name | identifier }}, 'NaN'::DOUBLE){% else %}source.{{ name | identifier }}{{ "::BIGINT" if type == "BIGINT" }}{% endif %} AS {{ name | identifier }}
 {%- endmacro %}

@@ -10,6 +10,9 @@ history_0 AS (
 {{ " REPLACE (" if loop.first }}
             boundary(_first_t - 1, {{ origin }}) - {{ table.variable | identifier }} AS {{ table.variable | identifier }}{{ "\n        )" if loop.last else "," }}
 {%- endfor %},
+{% for spelling, name in plan.history.aliases.items() %}
+        {{ name | identifier }} AS {{ spelling | identifier }},
+{% endfor %}
 {% for name, measured in plan.history.ages.items() %}
         boundary(_first_t - 1, {{ origin }}) - {{ ("_time_" ~ clocks[measured]) | identifier }} AS {{ name | identifier }},
 {% endfor %}

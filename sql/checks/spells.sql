@@ -2,5 +2,6 @@
 SELECT
     count(*) AS spells,
     count(*) FILTER (_outcome NOT IN (0{% for cause in plan.rules %}, {{ cause }}{% endfor %})) AS exits,
+    count(*) FILTER (_outcome > 0) AS censored,
     count(*) FILTER (_outcome < 0) AS events
 FROM spells

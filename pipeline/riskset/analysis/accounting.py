@@ -60,6 +60,9 @@ def cohort_findings(cohort: Cohort) -> Iterator[Finding]:
     yield from _gaps(cohort)
     yield from _unmatched(cohort)
     yield from _similar_levels(cohort)
+    if cohort.plan.history.hides_t:
+        message = "t means the interval's number, not the follow-up's column t. To use that, rename it in a query."
+        yield Finding("warning", "column_t_hidden", message)
     yield from _sparse(cohort)
     yield from _stale(cohort)
 

@@ -147,9 +147,8 @@ def _rows(tallies: Array, kind: str, **place: Any) -> Table:
     counted, weighted = tallies
     observed = ratio(weighted[:, OBSERVED], weighted[:, ROWS])
     # Wilson's limits, for the number of unweighted rows that would be as precise.
-    worth = ratio(counted[:, VARIANCE], counted[:, EXPECTED] ** 2) / ratio(
-        weighted[:, VARIANCE], weighted[:, EXPECTED] ** 2
-    )
+    spread = [ratio(own[:, VARIANCE], own[:, EXPECTED] ** 2) for own in tallies]
+    worth = ratio(*spread)
     pull = ratio(Z_95**2, counted[:, ROWS] * np.where(np.isfinite(worth), worth, 1))
     middle, reach = (
         (observed + pull / 2) / (1 + pull),

@@ -150,7 +150,7 @@ def _count(db: Database, plan: Plan, clocks: dict[str, str], report: Report) -> 
     placed = db.row("checks/spells", plan=plan)
     for row in db.rows("checks/exclusions", plan=plan, placed=placed):
         report.exclusions[row["reason"]] = row["rows"], row["people"], row["exits"]
-    report.counts["spells"] = placed["spells"]
+    report.counts.update(spells=placed["spells"], censored=placed["censored"])
     if not plan.measurements:
         return
     if plan.censored_exit is None and plan.layout in ("people", "spans"):

@@ -20,7 +20,7 @@ from riskset.model.flow import Flow, flow
 from riskset.model.links import LINKS
 from riskset.model.profile import Profile, profiles
 from riskset.model.scope import Scope
-from riskset.model.terms import INTERVAL, Factor, Scale, Space, most_parameters, term_name
+from riskset.model.terms import INTERVAL, Factor, Space, most_parameters, term_name
 from riskset.warehouse.database import Database
 from riskset.warehouse.templates import identifier
 
@@ -53,7 +53,7 @@ class Cohort:
     @cached_property
     def space(self) -> Space:
         index = {name: row for row, name in enumerate(self.profiles)}
-        scales = {name: Scale(profile.mean, profile.spread) for name, profile in self.profiles.items()}
+        scales = {name: profile.scale for name, profile in self.profiles.items()}
         return Space(index, scales, self.of_time, self.plan.grid.lengths(self.t))
 
     def factor(self, expression: Expression) -> Factor:
@@ -66,7 +66,7 @@ class Cohort:
             binary = bool(self.profiles[frozen.names[0]].binary)
         labels = frozen.labels if frozen.labels != () else ("",)
         reference = frozen.reference(expression.reference)
-        return Factor(expression.name, frozen.names, expression.of_time, labels, reference, binary)
+        return Factor(expression.name, frozen.names, expression.of_time, labels, reference, binary, expression.identity)
 
     def scope(self, model: ModelPlan) -> Scope:
         required = [name for factor in model.required for name in self.factors[factor].names]
@@ -102,7 +102,8 @@ def prepare(
     intervals = intervals or risk_sets.report.intervals
     with work.progress.step("aggregating"):
         factors = dict(frozen or {})
-        factors |= freeze(risk_sets.parts, plan, {k: f for k, f in risk_sets.factors.items() if k not in factors})
+        rest = {key: factor for key, factor in risk_sets.factors.items() if key not in factors}
+        factors |= freeze(risk_sets.parts, plan, rest, risk_sets.report.counts["censored"] > 0)
         variables = {
             name: sql for key, factor in factors.items() if not key.of_time for name, sql in factor.variables.items()
         }
@@ -127,9 +128,9 @@ def prepare(
             )
         for key, factor in risk_sets.factors.items():
             if key.of_time and key not in factors:
-                factors[key] = _frozen_in_time(work.db, factor, intervals, counted.at_risk)
+                factors[key] = _frozen_in_time(work.db, factor, intervals, counted)
         of_time = time_variables(work.db, [f for key, f in factors.items() if key.of_time], intervals, counted.at_risk)
-        found = dict(zip(variables, profiles(batches), strict=True))
+        found = dict(zip(variables, profiles(batches, len(variables)), strict=True))
     return Cohort(risk_sets, parts, intervals, factors, groups, found, counted, of_time)
 
 
@@ -149,7 +150,7 @@ def _over_time(db: Database, expressions: Iterable[str], intervals: range) -> li
     return [[row[name] for row in rows] for name in rows[0]]
 
 
-def _frozen_in_time(db: Database, factor: Frozen, intervals: range, at_risk: Array) -> Frozen:
+def _frozen_in_time(db: Database, factor: Frozen, intervals: range, counted: Flow) -> Frozen:
     if factor.expression == INTERVALS:
         return with_levels(factor, intervals)
     if not factor.is_category and not isinstance(factor.expression.knots, int):
@@ -158,7 +159,7 @@ def _frozen_in_time(db: Database, factor: Frozen, intervals: range, at_risk: Arr
     if factor.is_category:
         return with_levels(factor, {value for value in values if isinstance(value, str | float) and value == value})
     numbers = np.array(values, float)
-    return with_knots(factor, Sample(numbers, at_risk * np.isfinite(numbers)))
+    return with_knots(factor, Sample(numbers, counted.at_risk * np.isfinite(numbers)), counted.all_censored > 0)
 
 
 def time_variables(db: Database, factors: Iterable[Frozen], intervals: range, at_risk: Array) -> dict[str, Array]:

@@ -175,7 +175,7 @@ class _Parser:
             self.fail("a term must use a column or t")
         name = self.text[start : self.tokens[self.at - 1].end].replace("`", "")
         columns = tuple(dict.fromkeys(name for name in self.names if name.lower() != "t"))
-        identity = re.sub(r'"[^"]*"', lambda quoted: quoted.group().lower(), sql)
+        identity = re.sub(r'"[^"]*"', lambda quoted: quoted.group().lower(), sql.removesuffix("::DOUBLE"))
         uses_t = "t" in map(str.lower, self.names)
         return Expression("t" if name == "T" else name, sql, identity, columns, tuple(self.numbers), uses_t)
 

@@ -11,7 +11,7 @@ RESULT_COLUMNS = ("id", "t", "censored")
 OUR_COLUMNS = re.compile(
     r"_(id|cluster|weight|origin|entry|exit|end|status|outcome|as_of|open|skipped|stated_\w+|visit|next|off_schedule"
     r"|t|time|time_.*|row|stop|stop_t|first_t|last_t|next_t|exit_t|momentary|exposure|observed|continues|incomplete"
-    r"|rule_\d+|eligible_.*|person|unit|key|count|v\d+)"
+    r"|rule_\d+|eligible_.*|person|unit|key|count|v\d+|odds_\d+|length|staying|stabiliser|event|level|cause|group)"
 )
 
 
@@ -39,10 +39,11 @@ class Names:
     def resolve(self, name: str, key: str) -> str:
         lower = name.strip().lower()
         if lower == "t":
+            self.mention_t(name, key)
             self.history.moves = True
             return "t"
         if lower in self.defined:
-            return self.defined[lower]
+            return self._as_written(name, self.defined[lower]) if lower in self.measured else self.defined[lower]
         if lower in self.future:
             raise ConfigError(
                 f"{key}: '{name}' is read by followup.{self.future[lower]}, so it is not known at an interval's start. "
@@ -50,7 +51,7 @@ class Names:
             )
         if lower in self.followup:
             self.read[own_name(self.followup[lower], key)] = None
-            return self.followup[lower]
+            return self._as_written(name, self.followup[lower])
         if lower in self.builtins:
             self.history.builtins.add(lower)
         elif lower.endswith("_age") and lower[:-4] in self.measured:
@@ -63,15 +64,31 @@ class Names:
         self._define(lower)
         return lower
 
-    def add(self, name: str, expression: str, key: str, *, condition: bool = False) -> None:
-        """An entry of the history. It may replace a column of its name."""
+    def mention_t(self, spelling: str, key: str) -> None:
+        """t is the interval's number, even where the follow-up has some other column of that name."""
+        if spelling == self.followup.get("t") == "T":
+            raise ConfigError(
+                f"{key}: T, like t, means the interval's number here. To use the column T, rename it in a query."
+            )
+        self.history.hides_t |= "t" in self.followup
+
+    def _as_written(self, name: str, own: str) -> str:
+        """DuckDB ignores the case of ASCII letters only."""
+        if name.strip().encode().lower() == own.encode().lower():
+            return own
+        self.history.aliases[name] = own
+        return name
+
+    def add(self, name: str, expression: str, key: str, *, condition: bool = False) -> list[str]:
+        """An entry of the history, which may replace a column of its name. Returns the columns that it reads."""
         try:
             checked = self.checker.check(expression, key, past=True)
-            reads = {self.resolve(column, key).lower() for column in checked.columns}
+            columns = [self.resolve(column, key) for column in checked.columns]
         except ConfigError:
             self._define(name)  # so that what reads it does not fail too
             raise
-        steps, lower = self.history.steps, name.lower()
+        steps, lower, reads = self.history.steps, name.lower(), set(map(str.lower, columns))
+        self.history.reads |= reads
         if not steps or (reads | {lower}) & {entry.name.lower() for entry in steps[-1]}:
             steps.append([])
         replaces = lower in self.defined or self.followup.get(lower) in self.read
@@ -79,6 +96,7 @@ class Names:
         self.history.moves |= bool(checked.windows)
         self.history.lags |= "lag" in checked.windows
         self._define(name)
+        return columns
 
     def _define(self, name: str) -> None:
         self.defined[name.lower()] = name

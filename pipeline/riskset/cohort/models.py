@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from riskset.cohort.formula import Expression, Written, column, distinct, parse
+from riskset.cohort.formula import Expression, Formula, Written, column, distinct, parse
 from riskset.config.analysis import Cause, Model
 from riskset.config.schema import Config
 from riskset.errors import ConfigError, collecting
@@ -76,6 +76,13 @@ def _numerators(config: Config, models: list[ModelPlan]) -> Iterator[ModelPlan]:
         yield replace(model, name=name, key=key, role="numerator", settings=settings, terms=terms, parent=model)
 
 
+def _beside_splines(formula: Formula, baseline: list[Written]) -> list[Written]:
+    """x * z brings in x, which rcs(x) holds already."""
+    splines = {term[0].identity for term in [*baseline, *formula.terms] if [f.kind for f in term] == ["spline"]}
+    linear = [term for term in formula.terms if [f.kind for f in term] == ["plain"] and term[0].identity in splines]
+    return [term for term in formula.terms if term not in linear or frozenset(term) not in formula.implied]
+
+
 def terms_of(settings: Model, key: str, formula_key: str | None = None) -> list[Written]:
     formula = parse(settings.formula or "", formula_key or f"{key}.formula")
     if settings.baseline.strip().lower() != "intervals":
@@ -84,10 +91,12 @@ def terms_of(settings: Model, key: str, formula_key: str | None = None) -> list[
             raise ConfigError(
                 f"{key}.baseline is 'intervals' or a formula in t alone, but it uses {others[0]}. Move that to formula."
             )
-        return distinct([(), *baseline, *formula.terms])
+        return distinct([(), *baseline, *_beside_splines(formula, baseline)])
     # x * t brings in t, which interval intercepts hold already.
     terms = [
-        term for term in formula.terms if frozenset(term) not in formula.implied or not all(f.of_time for f in term)
+        term
+        for term in _beside_splines(formula, [])
+        if frozenset(term) not in formula.implied or not all(f.of_time for f in term)
     ]
     if settings.by_interval:
         if any(factor.of_time for term in terms for factor in term):

@@ -42,6 +42,9 @@ class History:
     builtins: set[str] = field(default_factory=set)
     moves: bool = False  # whether anything changes from one interval to the next by itself
     lags: bool = False
+    hides_t: bool = False  # whether t is read although the follow-up has another column of that name
+    aliases: dict[str, str] = field(default_factory=dict)  # a spelling: the column
+    reads: set[str] = field(default_factory=set)  # lower-case names
     varying: set[str] = field(default_factory=set)  # lower-case names that are not the follow-up's own columns
 
 

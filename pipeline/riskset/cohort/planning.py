@@ -1,6 +1,6 @@
 """From a config and its sources' headers to a plan. Every config error that the headers can show is raised here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
@@ -8,8 +8,8 @@ from datetime import date, datetime
 from riskset.cohort.expressions import Checked, Checker
 from riskset.cohort.formula import column
 from riskset.cohort.grid import Grid
-from riskset.cohort.history import Names, own_name, shown_name
-from riskset.cohort.models import ModelPlan, plan_models
+from riskset.cohort.history import RESULT_COLUMNS, Names, own_name, shown_name
+from riskset.cohort.models import INTERVALS, ModelPlan, plan_models
 from riskset.cohort.plan import DatedTable, Plan
 from riskset.cohort.statuses import Statuses
 from riskset.config.analysis import Cause
@@ -23,6 +23,7 @@ from riskset.warehouse.database import Database
 from riskset.warehouse.templates import identifier, literal
 
 ROLES_BY_PRECEDENCE: tuple[Role, ...] = ("id", "time", "value", "status")
+SMALL_INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "UTINYINT", "USMALLINT", "UINTEGER")
 DATE_TYPES = ("DATE", "TIMESTAMP")
 
 
@@ -101,8 +102,15 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> Plan:
                 dated.append(_dated(table, spec, checker))
 
     future = {name: key for key in ("status", "exit") if key in sql for name in sql[key].columns}
-    future.pop(ids["id"], None)
-    names = Names(checker, own.source.columns, future, dates="origin" in sql)
+    known_at_entry = [
+        ids["id"],
+        *(name for key in ("origin", "entry") if (name := own.find(str(getattr(followup, key))))),
+    ]
+    future = {
+        name: key for name, key in future.items() if name not in known_at_entry or sql[key].sql == identifier(name)
+    }
+    columns = [name for name in own.source.columns if name.lower() != "t" or own.roles.get(name) != "time"]
+    names = Names(checker, columns, future, dates="origin" in sql)
     shown = _resolve_history(config, names, models, dated, ids["id"])
     for name in names.read:
         own.use(name, "value", "source")
@@ -111,7 +119,7 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> Plan:
             with attempt():
                 table.types = table.source.load(table.table, table.roles)
     dated = [
-        replace(one, id_type=table.types[one.id], columns={name: table.types[name] for name in one.columns})
+        replace(one, id_type=table.types[one.id], columns=_widened(one.columns, table, names))
         for one, table in zip(dated, others, strict=True)
     ]
 
@@ -131,7 +139,7 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> Plan:
         sampling_weight=ids.get("sampling_weight"),
         as_of=None if config.as_of is None else literal(config.as_of),
         dates=_uses_dates(db, config, inputs, sql, dated),
-        covariates={name: own.types[name] for name in names.read},
+        covariates=_widened(names.read, own, names),
         event_first=followup.ties == "event_first",
         censored_exit=followup.censored_exit,
         exit_inclusive=followup.exit_inclusive,
@@ -148,6 +156,12 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> Plan:
         weighted=weights is not None,
         group=weights.by.strip() if weights and weights.by else None,
     )
+
+
+def _widened(columns: Iterable[str], table: Input, names: Names) -> dict[str, str]:
+    """Their types. A small integer would overflow in an expression as plain as age * age."""
+    read = names.history.reads
+    return {c: "BIGINT" if c.lower() in read and table.types[c] in SMALL_INTEGERS else table.types[c] for c in columns}
 
 
 def _resolved(own: Input, checker: Checker, key: str, text: object) -> Checked:
@@ -201,11 +215,15 @@ def _resolve_history(
                 shown.append(shown_name(own, key))
         for model in models:
             names.history.moves |= any(factor.uses_t for factor in model.covariates)
+            for factor in (factor for factor in model.factors if factor.uses_t and factor is not INTERVALS):
+                with attempt():
+                    names.mention_t("T" if identifier("T") in factor.sql else "t", model.key)
             if model.parent:
                 continue
             if model.eligible and model.settings.eligible:
                 with attempt():
-                    names.add(model.eligible, model.settings.eligible, f"{model.key}.eligible", condition=True)
+                    read = names.add(model.eligible, model.settings.eligible, f"{model.key}.eligible", condition=True)
+                    shown += [name for name in read if name.lower() not in RESULT_COLUMNS]
             if isinstance(model.settings, Cause) and model.settings.rule:
                 with attempt():
                     names.add(f"_rule_{model.cause}", model.settings.rule, f"{model.key}.rule", condition=True)
@@ -236,7 +254,12 @@ def _uses_dates(
     if _is_empty(db, inputs[0]):
         raise DataError(f"followup: {inputs[0].source.label} has no rows. Check the source.")
     if texts := [key for key, kind in types.items() if not kind.startswith(DATE_TYPES) and not is_number(kind)]:
-        raise ConfigError(*(f"{key} is {types[key]}, not a number or a date. Cast it." for key in texts))
+        raise ConfigError(
+            *(
+                f"{key} is {types[key]}, not a number or a date. Cast it; for a time since a date, name that date under origin."
+                for key in texts
+            )
+        )
     dates = [key for key, kind in types.items() if kind.startswith(DATE_TYPES)]
     if dates and (numbers := [key for key in types if key not in dates]):
         raise ConfigError(f"{dates[0]} is a date but {numbers[0]} is a number. Put all times on one clock.")

@@ -95,7 +95,9 @@ def _require_number(kind: str, name: str, factor: Expression) -> None:
         )
 
 
-def freeze(parts: Parts, plan: Plan, factors: Mapping[Expression, Frozen]) -> dict[Expression, Frozen]:
+def freeze(
+    parts: Parts, plan: Plan, factors: Mapping[Expression, Frozen], any_censored: bool
+) -> dict[Expression, Frozen]:
     """The factors that the spells carry, with their levels and knots."""
     own = {key: factor for key, factor in factors.items() if not key.of_time}
     categories = [factor for factor in own.values() if factor.is_category]
@@ -104,7 +106,7 @@ def freeze(parts: Parts, plan: Plan, factors: Mapping[Expression, Frozen]) -> di
             own[factor.expression] = with_levels(factor, levels)
     for key, factor in own.items():
         if isinstance(key.knots, int):
-            own[key] = with_knots(factor, _Values(parts, plan, key))
+            own[key] = with_knots(factor, _Values(parts, plan, key), any_censored)
     return own
 
 
@@ -171,14 +173,16 @@ def _of_samples(part: Part, plan: Plan, expression: Expression, method: Any, *ar
     return total
 
 
-def with_knots(factor: Frozen, sample: Sample | _Values) -> Frozen:
+def with_knots(factor: Frozen, sample: Sample | _Values, any_censored: bool) -> Frozen:
     assert isinstance(factor.expression.knots, int)
     size, negated_lowest, highest = sample.extent()
     probabilities = [HARRELL_QUANTILES[factor.expression.knots]]
     (knots,) = quantiles(
         sample.count, probabilities, np.array([size]), -np.array([negated_lowest.value]), np.array([highest.value])
     )
-    if not (np.diff(knots) > 0).all():
+    if not (np.diff(knots) > 0).all() and not any_censored:
+        knots = np.arange(len(knots), dtype=float)  # nothing will be fitted, so any will do
+    elif not (np.diff(knots) > 0).all():
         raise ModelError(
             f"{factor.name} is not identifiable: there are too few distinct values, so its knots coincide "
             f"({some([f'{knot:g}' for knot in knots], 7)}). Use fewer knots, or list them."

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -29,14 +31,23 @@ def cluster_executor(resources: Resources, client: Client | None, scratch: Path)
         return
     distributed = require("distributed", "dask")
     try:
+        with ThreadPoolExecutor(1) as apart:  # a notebook has an event loop running already
+            apart.submit(asyncio.run, _greet(distributed, resources.scheduler)).result()
         own = distributed.Client(resources.scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
+        reason = str(error).partition("\n")[0] or f"silent for {CONNECT_SECONDS} s"
         raise RisksetError(
-            f"The Dask scheduler at {resources.scheduler} did not answer ({str(error).splitlines()[0]}). Start it, "
+            f"The Dask scheduler at {resources.scheduler} did not answer ({reason}). Start it, "
             "or remove resources.scheduler to run locally."
         ) from None
     with own:
         yield ClusterExecutor(own, resources, scratch)
+
+
+async def _greet(distributed: Any, address: str | None) -> None:
+    """A client's own timeout does not cover an address that accepts the connection and then says nothing."""
+    async with distributed.rpc(address) as scheduler:
+        await asyncio.wait_for(scheduler.identity(), CONNECT_SECONDS)
 
 
 class ClusterExecutor:

@@ -20,12 +20,14 @@ class Columns:
     ) -> None:
         self.columns = list(columns)
         self.centres, self.spreads = np.zeros(len(columns)), np.ones(len(columns))
+        self.reach = 1.0  # about the largest standardised value
         for j, column in enumerate(columns if standardised else ()):
             scales = [space.scales[variable] for variable, level in column if level == NUMERIC]
             if centred[j] and len(column) == len(scales) == 1:
                 self.centres[j], self.spreads[j] = scales[0].centre, scales[0].spread or 1
             else:
-                self.spreads[j] = prod(hypot(*scale) or 1 for scale in scales)
+                self.spreads[j] = prod(hypot(scale.centre, scale.spread) or 1 for scale in scales)
+            self.reach = max(self.reach, prod(scale.reach for scale in scales) / self.spreads[j])
         self._ends = np.cumsum([0, *map(len, columns)])
         factors = [(space.index[variable], level) for column in columns for variable, level in column]
         self._factors = np.array(factors, np.int64).reshape(-1, 2)

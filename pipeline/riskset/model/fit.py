@@ -9,7 +9,7 @@ from riskset.errors import ModelError, some
 from riskset.model.batch import Array, Batches
 from riskset.model.design import Design
 from riskset.model.identifiability import NOTICEABLE, aliases
-from riskset.model.irls import Divergence, Iteration, Point, evaluate, inverse, solve
+from riskset.model.irls import Divergence, Iteration, Point, evaluate, inverse, solve, solve_firth
 from riskset.model.limits import Limit, LimitTable, Survey, survey
 from riskset.model.links import EXPONENTIAL, linear_predictor
 from riskset.model.predictor import Predictor
@@ -96,7 +96,7 @@ def estimate(batches: Batches, problem: Problem, note: Note, resampling: Predict
         candidates = [parameter for parameter in candidates if parameter not in aliased]
         point = _start(batches, problem, seen, candidates, None)
     try:
-        point, iterations = solve(batches, point, problem.firth, note, errors=not resampling)
+        point, iterations = (solve_firth if problem.firth else solve)(batches, point, note, errors=not resampling)
     except Divergence as divergence:
         raise _divergence_error(point.predictor.design, divergence) from None
     written = list(dict.fromkeys([*written, *infinite]))
@@ -112,9 +112,6 @@ def _infinite_estimates(
     for limit in limits:
         cell = list(zip(terms[limit.term], limit.levels, strict=True))
         value = np.inf if limit.hazard else -np.inf
-        if len(cell) == 1 and cell[0][0].levels is None and limit.levels == (0,):
-            # A 0/1 column whose zeros are at a limit goes the other way.
-            cell, value = [(cell[0][0], 1)], -value
         indicators = [(f.variables[0], NUMERIC if f.levels is None and level else level) for f, level in cell]
         name = ":".join(factor.label(level) for factor, level in cell)
         of_spell = tuple(i for i, (factor, _) in zip(indicators, cell, strict=True) if not factor.of_time)
@@ -190,11 +187,19 @@ def _alias_messages(problem: Problem, aliased: dict[Parameter, list[Parameter]])
             thin[interval] = parameter.name
             continue
         covariates = [other.name for other in others if other.of_spell]
+        remedy = "Remove it, or merge sparse levels."
+        if others and any(level == NUMERIC for _, level in parameter.of_spell + parameter.of_time):
+            remedy = (
+                "Remove it. If it is a power or product of a number far from 0, such as a year, centre that number."
+            )
         if covariates:
             cause = f"it is a combination of {some(covariates)}"
+        elif problem.link == EXPONENTIAL and not parameter.of_spell and not others:
+            messages.append(f"{parameter.name} has no time at risk, so no rate. End follow-up earlier with a horizon.")
+            continue
         else:
             cause = "it does not vary in the fitted rows, other than with time as the baseline does"
-        messages.append(f"{parameter.name} is not identifiable: {cause}. Remove it, or merge sparse levels.")
+        messages.append(f"{parameter.name} is not identifiable: {cause}. {remedy}")
     if thin:
         messages.append(
             f"Too thin for effects of its own: interval {some(list(thin), 20)}. There, {some(list(thin.values()))} "

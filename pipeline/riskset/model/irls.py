@@ -1,5 +1,6 @@
 """Iteratively reweighted least squares: Newton's method, with steps halved until they help."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -16,7 +17,8 @@ CONVERGED, NEARLY_CONVERGED = 1e-8, 1e-4
 FIRTH_CONVERGED = 1e-10  # it converges linearly, so its last step understates what is left
 MOST_ITERATIONS, MOST_FIRTH_ITERATIONS, MOST_HALVINGS = 80, 1000, 40
 SINGULAR = 1e-14
-SEPARATED, SURELY_SEPARATED = 1e-6, 1e-12
+SEPARATED, SURELY_SEPARATED = 1e-5, 1e-7
+SETTLED, OUTLYING = 1e-3, 20
 ORDINARY_ITERATIONS = 8
 
 
@@ -67,30 +69,28 @@ def _recentring(point: Point, step: Array) -> Array:
     return -constant * (is_rare and is_centred) * (step @ point.information @ step) / (2 * information)
 
 
-def solve(batches: Batches, point: Point, firth: bool, note: Note, errors: bool) -> tuple[Point, list[Iteration]]:
+def solve(
+    batches: Batches, point: Point, note: Note, errors: bool, firth: bool = False
+) -> tuple[Point, list[Iteration]]:
     """If `errors` are wanted, the pass that is likely to confirm convergence makes the sandwich too."""
     history: list[Iteration] = []
-    step, separating = point.score, None
+    step, least_harm, separating = point.score, np.inf, point.score
+    # An outlier holds the steps small until its hazard has reached 0 or 1, so it must have stopped moving too.
+    converged = min(FIRTH_CONVERGED if firth else CONVERGED, SETTLED / point.predictor.design.columns.reach)
     while len(history) < (MOST_FIRTH_ITERATIONS if firth else MOST_ITERATIONS):
         note(f"iteration {len(history) + 1}")
-        score, information = point.score, point.information
-        if firth:
-            augmented = batches.total(sums, point.predictor, False, inverse(information))
-            score, information = derivatives(point.predictor.design, augmented)
-        scaled, roots = correlations(information)
-        if smallest_pivot(scaled) < SINGULAR:
+        if (newton := _newton_step(batches, point, firth)) is None:
             break
-        step = np.linalg.solve(scaled, score / roots) / roots
-        size = float(np.abs(step).max(initial=0))
-        if size < (FIRTH_CONVERGED if firth else CONVERGED):
+        step, size = newton, float(np.abs(newton).max(initial=0))
+        if size < converged:
             history.append(Iteration(point.objective, size, 0))
             point = replace(point, predictor=point.predictor.moved(step))
             return evaluate(batches, point.predictor, final=True) if errors and not point.sandwich else point, history
 
         # Under separation the steps stop shrinking, and settle on a direction that harms no row.
         if not firth and len(history) >= ORDINARY_ITERATIONS and size > history[-1].largest_step / 2:
-            harm = overlap(batches, point.predictor, step / size)
-            separating = step if harm < SEPARATED else separating
+            if (harm := overlap(batches, point.predictor, step / size)) < least_harm:
+                least_harm, separating = harm, step
             if harm < SURELY_SEPARATED:
                 break
         if not history:
@@ -104,4 +104,25 @@ def solve(batches: Batches, point: Point, firth: bool, note: Note, errors: bool)
             break
         point = trial
         history.append(Iteration(objective, size, halvings))
-    raise Divergence(step if separating is None else separating, separating is not None)
+    raise Divergence(separating if least_harm < SEPARATED else step, bool(least_harm < SEPARATED))
+
+
+def solve_firth(batches: Batches, point: Point, note: Note, errors: bool) -> tuple[Point, list[Iteration]]:
+    """An outlier gives the penalty a peak of its own at slope 0. Then the unpenalised fit is a second start."""
+    starts = [point]
+    if point.predictor.design.columns.reach > OUTLYING:
+        with suppress(Divergence):
+            unpenalised, _ = solve(batches, evaluate(batches, point.predictor), note, errors=False)
+            starts.append(evaluate(batches, unpenalised.predictor, firth=True))
+    solutions = [solve(batches, start, note, errors, firth=True) for start in starts]
+    return max(solutions, key=lambda solution: solution[1][-1].objective)
+
+
+def _newton_step(batches: Batches, point: Point, firth: bool) -> Array | None:
+    """None if the information is singular."""
+    score, information = point.score, point.information
+    if firth:
+        augmented = batches.total(sums, point.predictor, False, inverse(information))
+        score, information = derivatives(point.predictor.design, augmented)
+    scaled, roots = correlations(information)
+    return np.linalg.solve(scaled, score / roots) / roots if smallest_pivot(scaled) > SINGULAR else None

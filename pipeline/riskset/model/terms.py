@@ -22,6 +22,7 @@ class Factor:
     levels: tuple[str, ...] | None = None
     reference: int = 0
     binary: bool = False
+    identity: str = ""  # of the expression; a spline shares it with the plain number, which it spans
 
     @property
     def level_count(self) -> int:
@@ -47,6 +48,7 @@ class Parameter(NamedTuple):
 class Scale(NamedTuple):
     centre: float
     spread: float
+    reach: float  # the furthest that a value lies from the centre
 
 
 @dataclass(frozen=True)
@@ -71,12 +73,16 @@ def spanned(margin: Sequence[Factor], terms: Sequence[Term]) -> bool:
     """Whether `terms`, which start with the baseline, already hold every column of `margin`."""
     if not margin or (has_interval_intercepts(terms) and all(factor.of_time for factor in margin)):
         return True
-    numeric, categories = _split(margin)
-    return any(numeric == others and categories <= finer for others, finer in map(_split, terms))
+    return any(_spans(term, margin) for term in terms)
 
 
-def _split(factors: Sequence[Factor]) -> tuple[set[tuple[str, ...]], set[tuple[str, ...]]]:
-    return {f.variables for f in factors if f.levels is None}, {f.variables for f in factors if f.levels is not None}
+def _spans(term: Sequence[Factor], margin: Sequence[Factor]) -> bool:
+    def holds(own: Factor, factor: Factor) -> bool:
+        is_its_spline = len(own.variables) > len(factor.variables) == 1 and factor.levels is None
+        return own.variables == factor.variables or (is_its_spline and own.identity == factor.identity)
+
+    same_numbers = sum(own.levels is None for own in term) == sum(factor.levels is None for factor in margin)
+    return same_numbers and all(any(holds(own, factor) for own in term) for factor in margin)
 
 
 def most_parameters(term: Term) -> int:
