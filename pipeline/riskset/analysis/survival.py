@@ -64,7 +64,7 @@ def curves(cohort: Cohort, models: Sequence[Fitted], weighting: Weighting, setti
         if refitted := _refitted(cohort, models, weighting, draw):
             replicates.append(risks(refitted, draw))
     by_rule = sum(model.flow.censored.sum() for model in models if model.plan.by_rule and not model.plan.parent)
-    exits = np.vstack([census.exits.sum(axis=0), census.exits[:-1]])
+    exits = np.vstack([census.exits.sum(axis=0) + cohort.flow.at_risk, census.exits[:-1]])
     return Curves(
         weighted,
         risks(None),
@@ -79,7 +79,7 @@ def _census(batch: Batch, intervals: int, groups: int) -> Census:
     assert own is not None
     cell = own.group % (groups + 1) * intervals + own.exit
     events, exits = (np.bincount(cells, minlength=(groups + 1) * intervals) for cells in (cell[own.outcome < 0], cell))
-    inexact = dict.fromkeys(np.unique(own.outcome[own.exit_share < 1]).tolist(), 1)
+    inexact = dict.fromkeys(np.unique(own.outcome[own.exit_share % 1 > 0]).tolist(), 1)
     ungrouped = len(np.unique(own.person[own.group < 0]))
     return Census(inexact, events.reshape(-1, intervals), exits.reshape(-1, intervals), ungrouped)
 

@@ -254,12 +254,8 @@ def _uses_dates(
     if _is_empty(db, inputs[0]):
         raise DataError(f"followup: {inputs[0].source.label} has no rows. Check the source.")
     if texts := [key for key, kind in types.items() if not kind.startswith(DATE_TYPES) and not is_number(kind)]:
-        raise ConfigError(
-            *(
-                f"{key} is {types[key]}, not a number or a date. Cast it; for a time since a date, name that date under origin."
-                for key in texts
-            )
-        )
+        remedy = "Cast it; for a time since a date, name that date under origin."
+        raise ConfigError(*(f"{key} is {types[key]}, not a number or a date. {remedy}" for key in texts))
     dates = [key for key, kind in types.items() if kind.startswith(DATE_TYPES)]
     if dates and (numbers := [key for key in types if key not in dates]):
         raise ConfigError(f"{dates[0]} is a date but {numbers[0]} is a number. Put all times on one clock.")

@@ -189,9 +189,7 @@ def _alias_messages(problem: Problem, aliased: dict[Parameter, list[Parameter]])
         covariates = [other.name for other in others if other.of_spell]
         remedy = "Remove it, or merge sparse levels."
         if others and any(level == NUMERIC for _, level in parameter.of_spell + parameter.of_time):
-            remedy = (
-                "Remove it. If it is a power or product of a number far from 0, such as a year, centre that number."
-            )
+            remedy = "Remove it. If it is a power or product of a number far from 0, such as a year, centre that."
         if covariates:
             cause = f"it is a combination of {some(covariates)}"
         elif problem.link == EXPONENTIAL and not parameter.of_spell and not others:
