@@ -13,7 +13,7 @@ from riskset.analysis.tables import to_rows
 from riskset.cohort.building import IRREGULAR_ROWS_LISTED
 from riskset.cohort.cohort import prepare
 from riskset.cohort.completeness import fitting_problems
-from riskset.cohort.planning import open_inputs
+from riskset.cohort.inputs import open_inputs
 from riskset.cohort.risk_sets import build_risk_sets, workspace
 from riskset.config.load import ConfigLike, load_config
 from riskset.model.flow import flow

@@ -13,7 +13,7 @@ from riskset.analysis.fitted import fit_model
 from riskset.analysis.outcome import Outcome
 from riskset.cohort.cohort import prepare
 from riskset.cohort.completeness import require_fittable
-from riskset.cohort.planning import Input, open_inputs
+from riskset.cohort.inputs import Input, open_inputs
 from riskset.cohort.risk_sets import Workspace, build_risk_sets, workspace
 from riskset.config.load import ConfigLike, load_config
 from riskset.progress import Progress

@@ -18,8 +18,8 @@ from riskset.analysis.support import support
 from riskset.analysis.weight_findings import changes_within_people
 from riskset.cohort.cohort import Cohort, prepare
 from riskset.cohort.completeness import ids_with_gaps, row_problems
+from riskset.cohort.inputs import open_inputs
 from riskset.cohort.models import ModelPlan
-from riskset.cohort.planning import open_inputs
 from riskset.cohort.problems import ids_of
 from riskset.cohort.risk_sets import Workspace, build_risk_sets, workspace
 from riskset.config.analysis import Diagnostics, Model

@@ -1,11 +1,15 @@
 """Which names a history, a rule or a formula may read, and what each of them means."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from riskset.cohort.expressions import Checker
-from riskset.cohort.plan import History, HistoryEntry
-from riskset.errors import ConfigError, suggestion
+from riskset.cohort.models import INTERVALS, ModelPlan
+from riskset.cohort.plan import DatedTable, History, HistoryEntry
+from riskset.config.analysis import Cause
+from riskset.config.schema import Config
+from riskset.errors import ConfigError, collecting, suggestion
+from riskset.warehouse.templates import identifier
 
 RESULT_COLUMNS = ("id", "t", "censored")
 OUR_COLUMNS = re.compile(
@@ -101,6 +105,51 @@ class Names:
     def _define(self, name: str) -> None:
         self.defined[name.lower()] = name
         self.history.varying.add(name.lower())
+
+
+def resolve_history(
+    config: Config, names: Names, models: list[ModelPlan], dated: list[DatedTable], person: str
+) -> list[str]:
+    """Returns the columns that `risk_set` shows."""
+    with collecting() as attempt:
+        for table in dated:
+            for name in [table.variable] if table.variable else table.columns:
+                with attempt():
+                    names.define(name, table.key, measured=not table.variable)
+            names.history.moves |= table.aggregate == "since_last"
+        for name, expression in config.history.items():
+            with attempt():
+                names.add(shown_name(name, f"history.{name}"), expression, f"history.{name}")
+        shown = list(names.defined.values())
+        for name, key in _columns_read(config, models):
+            with attempt():
+                if (own := names.resolve(name, key)) == person and own.lower() not in names.defined:
+                    raise ConfigError(f"{key}: '{name}' is the person's id, which cannot be a covariate. Remove it.")
+                shown.append(shown_name(own, key))
+        for model in models:
+            names.history.moves |= any(factor.uses_t for factor in model.covariates)
+            for factor in (factor for factor in model.factors if factor.uses_t and factor is not INTERVALS):
+                with attempt():
+                    names.mention_t("T" if identifier("T") in factor.sql else "t", model.key)
+            if model.parent:
+                continue
+            if model.eligible and model.settings.eligible:
+                with attempt():
+                    read = names.add(model.eligible, model.settings.eligible, f"{model.key}.eligible", condition=True)
+                    shown += [name for name in read if name.lower() not in RESULT_COLUMNS]
+            if isinstance(model.settings, Cause) and model.settings.rule:
+                with attempt():
+                    names.add(f"_rule_{model.cause}", model.settings.rule, f"{model.key}.rule", condition=True)
+    return list(dict.fromkeys(shown))
+
+
+def _columns_read(config: Config, models: list[ModelPlan]) -> Iterator[tuple[str, str]]:
+    for model in models:
+        yield from ((name, model.key if model.parent else f"{model.key}.formula") for name in model.columns)
+    yield from ((name, "diagnostics.groups") for name in config.diagnostics.groups or ())
+    if weights := config.weights:
+        yield from ((name, "weights.balance") for name in weights.balance)
+        yield from [(weights.by, "weights.by")] if weights.by else []
 
 
 def own_name(name: str, key: str) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from riskset.cohort.building import Offence, Report
 from riskset.cohort.grid import MOST_INTERVALS
+from riskset.cohort.inputs import Input
 from riskset.cohort.plan import Plan
-from riskset.cohort.planning import Input
 from riskset.config.study import Followup
 from riskset.errors import ConfigError, counted, some, suggestion
 from riskset.warehouse.database import Database

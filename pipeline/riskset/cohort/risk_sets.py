@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 from riskset.cohort.building import Report, build, spell_types
 from riskset.cohort.formula import Expression
+from riskset.cohort.inputs import Input
 from riskset.cohort.models import INTERVALS
 from riskset.cohort.plan import Plan
-from riskset.cohort.planning import Input, make_plan
+from riskset.cohort.planning import make_plan
 from riskset.cohort.problems import data_problems
 from riskset.cohort.splitting import split
 from riskset.cohort.variables import Frozen, typed

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from riskset.cohort.inputs import Input
 from riskset.cohort.plan import Plan
-from riskset.cohort.planning import Input
 from riskset.config.source import Sourced
 from riskset.execution.budget import Budget
 from riskset.execution.parts import Executor, LocalExecutor, Part, Parts

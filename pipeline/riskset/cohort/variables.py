@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from riskset.cohort.clock import is_number
 from riskset.cohort.formula import HARRELL_QUANTILES, Expression
 from riskset.cohort.plan import Plan
-from riskset.cohort.planning import is_number
 from riskset.cohort.statuses import canonical
 from riskset.errors import ConfigError, DataError, ModelError, collecting, some, suggestion
 from riskset.execution.parts import Part, Parts
