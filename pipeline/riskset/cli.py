@@ -1,5 +1,6 @@
 """The `riskset` command: a thin face over the Python API. Each command imports what it needs, so help is instant."""
 
+import gc
 import json
 import os
 import sys
@@ -221,9 +222,12 @@ def _status() -> int:
 def main() -> NoReturn:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    # Imports make many objects and little garbage, and idle BLAS threads would spin on the cores that DuckDB needs.
+    gc.set_threshold(200_000)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     stop_on_signals(log_stop)
     status = _status()
     with suppress(OSError):
         sys.stdout.flush()
-    # Every file is closed by now, and tearing down Numba and DuckDB would only take time.
+    # Every file is closed by now, and tearing down DuckDB would only take time.
     os._exit(status)

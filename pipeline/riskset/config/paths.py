@@ -1,6 +1,7 @@
 """From a path, folder or glob in a config to the files that it means."""
 
 import glob
+import os
 from os import PathLike
 from pathlib import Path
 
@@ -16,7 +17,7 @@ UNLISTED_PREFIXES = (".", "_", "~$")
 
 
 def absolute(path: str | PathLike[str], folder: Path) -> Path:
-    return (folder / Path(path).expanduser()).absolute()
+    return (folder / os.path.expanduser(path)).absolute()  # noqa: PTH111 (Path raises on a name like ~x.csv)
 
 
 def format_of(file: Path) -> str | None:

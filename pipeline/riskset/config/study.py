@@ -15,8 +15,9 @@ def _listed(value: Any) -> Any:
     return list(value) if isinstance(value, list | tuple | set) else [value]
 
 
-Statuses = Annotated[list[bool | int | float | str | None], BeforeValidator(_listed)]
-Names = Annotated[list[str], BeforeValidator(_listed)]
+Status = bool | int | float | str | None
+Statuses = Annotated[list[Status], BeforeValidator(_listed, json_schema_input_type=Status | list[Status])]
+Names = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
 Time = float | date | datetime | str
 
 
@@ -132,7 +133,7 @@ class Records(Dated):
 
     @model_validator(mode="after")
     def _column_goes_with_sum(self) -> Self:
-        if (self.aggregate == "sum") != (self.column is not None):
+        if (self.aggregate == "sum") != bool(self.column):
             raise ValueError("aggregate: sum needs a column, and no other aggregate takes one.")
         if self.window is not None and duration(self.window).amount <= 0:
             raise ValueError("window must be above 0. Leave it out to look back for ever.")

@@ -16,8 +16,6 @@ Columns = Mapping[str, Column]
 
 INCOMING = "riskset_incoming"
 
-_NUMBERS = {"DOUBLE": pa.float64(), "BIGINT": pa.int64(), "INTEGER": pa.int32(), "BOOLEAN": pa.bool_()}
-
 
 @dataclass
 class _Stream:
@@ -37,16 +35,14 @@ def selectable(db: Database, columns: Columns, types: Mapping[str, str]) -> Iter
         return
     arrays = [_array(columns[name], kind) for name, kind in types.items()]
     db.connection.register(INCOMING, _Stream(pa.Table.from_arrays(arrays, names=list(types))))
-    yield render("5_publish/selects:everything", relation=INCOMING)
+    yield render("5_publish/selects:typed", select=render("5_publish/selects:everything", relation=INCOMING), types=types)
     db.connection.unregister(INCOMING)
 
 
 def _array(values: Column, kind: str) -> pa.Array:
     if isinstance(values, pa.Array):
         return values
-    if kind == "VARCHAR":
-        return _texts(values)
-    return numbers(values).cast(_NUMBERS[kind])
+    return _texts(values) if kind == "VARCHAR" else numbers(values)
 
 
 def numbers(values: Column) -> pa.Array:
