@@ -44,11 +44,11 @@ def test_a_reference_level_at_a_limit_gives_its_place_to_the_next():
     assert estimates(results) == approx({"t[1]": 0, "g[a]": -inf, "g[c]": log(3)}, abs=1e-9)
 
 
-@pytest.mark.parametrize(("value", "estimate"), [(1, -inf), (0, inf)])
-def test_either_value_of_a_binary_column_takes_its_limit(value, estimate):
+@pytest.mark.parametrize(("value", "expected"), [(1, {"x": -inf}), (0, {"x[0]": -inf, "x": None})])
+def test_either_value_of_a_binary_column_takes_its_limit(value, expected):
     cohort = tally(f"x exit status n; {value} 1 done 3; {1 - value} 1 lost 1; {1 - value} 1 done 3")
     results = run(cohort, model={"formula": "x"})
-    assert estimates(results)["x"] == estimate
+    assert estimates(results) == approx({"t[1]": log(1 / 3)} | expected)
     assert column(results, "hazard", "hazards") == approx([0] * 3 + [0.25] * 4)
 
 

@@ -58,7 +58,7 @@ def test_nothing_after_an_intervals_start_changes_its_history(plan, t):
     columns = ["id", "t", "lab", "stays", "derived"]
 
     def histories():
-        return riskset.run(config).pandas("risk_set").query("t <= @t").sort_values(["id", "t"], ignore_index=True)
+        return riskset.run(config).pandas("risk_set").query(f"t <= {t}").sort_values(["id", "t"], ignore_index=True)
 
     before = histories()
     labs, stays = config["measurements"][0], config["records"]["stays"]

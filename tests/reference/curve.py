@@ -44,23 +44,25 @@ def when_censoring_acts(people, config, causes):
     return "end" if any(final.event for final in inside) or followup.get("ties") == "event_first" else "start"
 
 
-def spans_of(person, config, acts, rules):
-    last_seen = config["followup"].get("censored_exit") == "last_seen"
+def spans_of(person, config, censoring_leads, rules):
+    final, leaves = person.spans[-1], float("inf")
+    if final.cause and final.cause not in rules and censoring_leads:
+        leaves = position(person, final.exit, config) - 1
     for span in person.spans:
         entry, end = position(person, span.entry, config), position(person, span.exit, config)
         if span.entry <= 0 and first_interval(config) == 1:
-            if not covering(person.spans, 0, last_seen=False):
+            if leaves <= 0 or not covering(person.spans, 0, last_seen=False):
                 continue
             entry = -1  # at risk of an event at time 0 too
-        if span.cause and span.cause not in rules and acts == "start" and not last_seen:
-            end -= 1
-        yield person.id, entry, end, span.event if end != float("inf") else None
+        yield person.id, entry, min(end, leaves), span.event if end != float("inf") else None
 
 
 def curve(config, people, rows, causes, chosen=lambda person: True):
     """Risk by interval and event; NaN from the first time at which a weight is undefined."""
     people = [person for person in people if person.spans]
     acts, sampling = when_censoring_acts(people, config, causes), sampling_weights(config, rows)
+    # Censoring then comes before all else in the interval that its exit closes, even an event at time 0.
+    censoring_leads = acts == "start" and config["followup"].get("censored_exit") != "last_seen"
     rules = {cause.name for cause in causes if "rule" in cause.settings}
     factors = {person.id: [] for person in people}
     for cause in causes:
@@ -77,11 +79,11 @@ def curve(config, people, rows, causes, chosen=lambda person: True):
     def weight_at(who, time):
         weight = size[who]
         for t, ratio, when in factors[who]:
-            if time > t - 1:
+            if time > t - 1 or (censoring_leads and time == 0 and t == first_interval(config)):
                 weight *= ratio ** (1 if time > t else {"start": 1, "end": 0, "throughout": float(time - t + 1)}[when])
         return weight
 
-    spans = [span for person in people if chosen(person) for span in spans_of(person, config, acts, rules)]
+    spans = [span for person in people if chosen(person) for span in spans_of(person, config, censoring_leads, rules)]
     curves = {"risk": weight_at, "risk_unweighted": lambda who, _: size[who]}
     steps = {name: list(aalen_johansen(spans, weigh)) for name, weigh in curves.items()}
 

@@ -81,7 +81,7 @@ def maximise(x, y, weight, link, exposure, firth):
     for _ in range(5000):
         objective, score, matrix = at(beta)
         step = np.linalg.solve(matrix, score)
-        if np.abs(x @ step).max() < 1e-10:
+        if np.abs(x @ step).max() < 1e-10 * (1 + np.abs(x @ beta).max()):
             return beta + step
         step /= max(1, np.abs(x @ step).max() / 3)
         # Where the objective is too flat to tell, the slope along the step shows an overshoot.

@@ -52,14 +52,15 @@ def span_of(row, clock, config):
 def settle_gaps(spans, config):
     followup = config["followup"]
     censors = followup.get("gaps", "censor" if "bridge" in followup else None) == "censor"
+    cause_of_gaps = next(iter(causes_of(config)))
     for span, following in pairwise(spans):
         gap = following.entry - span.exit
-        if span.event:
+        if span.event or span.cause not in (None, cause_of_gaps):
             continue
         if "bridge" in followup and gap <= amount(followup["bridge"]):
             span.exit, span.cause = following.entry, None
-        elif gap > 0 and censors and not span.cause:
-            span.cause = next(iter(causes_of(config)))
+        elif gap > 0 and censors:
+            span.cause = cause_of_gaps
 
 
 def followed(spans):
