@@ -107,3 +107,9 @@ def test_the_bootstrap_draws_whole_clusters():
     clones = pd.concat([cohort, cohort.assign(id=cohort.id + 1000)])
     single, cloned = (bootstrapped(people, {"cluster": "person"}, replicates=5) for people in (cohort, clones))
     assert column(cloned, "std_error", "survival") == approx(column(single, "std_error", "survival"))
+
+
+def test_those_last_seen_at_time_zero_were_at_risk_of_an_event_then():
+    cohort = "id exit status x; a 0 lost 1; b 0 died 1; c 1 done 0; d 1 done 0"
+    results = run(cohort, {"censored_exit": "last_seen"}, model={"formula": "x"}, weights={})
+    assert column(results, "risk", "survival") == approx([1 / 4])
