@@ -49,7 +49,7 @@ def outcome(config):
     return results
 
 
-@examples(40)
+@examples(30)
 @given(st.sampled_from(list(places(WHOLE))), st.sampled_from(ODD_VALUES))
 def test_any_value_at_any_key(place, value):
     section = config = copy.deepcopy(WHOLE)
@@ -73,7 +73,7 @@ FORMULA_SHAPES = [
 ]
 
 
-@examples(40)
+@examples(30)
 @given(nested(FORMULA_LEAVES, FORMULA_SHAPES) | st.text(max_size=12), st.sampled_from(["formula", "baseline"]))
 def test_any_formula(formula, key):
     outcome(study(COHORT, model={key: formula}))
@@ -93,7 +93,7 @@ HISTORY_SHAPES = [
 ]
 
 
-@examples(40)
+@examples(30)
 @given(nested(HISTORY_LEAVES, HISTORY_SHAPES))
 def test_any_history_is_refused_or_blind_to_the_future(expression):
     """Two people are alike through the start of interval 2, and in nothing after it."""

@@ -124,3 +124,9 @@ def test_a_steep_but_finite_slope_is_fitted():
 def test_terms_that_cannot_be_told_apart_are_named(formula, named, penalty):
     cohort = informative_cohort().assign(mixed=lambda c: 1e6 * c.x - c.arm, steady=7, region=lambda c: c.site == "A")
     refused(ModelError, study(cohort, model={"formula": formula, "penalty": penalty}), named)
+
+
+@pytest.mark.parametrize("level", ["a", "z"], ids=["reference", "other"])
+def test_a_level_with_a_censoring_but_no_time_observed_has_no_finite_rate(level):
+    cohort = tally(f"g exit status n; {level} 0 lost 1; b 0.5 lost 1; b 2 done 2; c 0.5 lost 2; c 2 done 2")
+    refused(ModelError, study(cohort, model={"formula": "g", "link": "exponential"}), "g")

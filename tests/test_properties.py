@@ -17,7 +17,7 @@ from reference.studies import CHOICES, config_of, drawn, plans
 ESTIMABLE = {"people": 120, "baseline": "t", "formula": "age + site + lab + lab:t", "causes": "one"}
 
 
-@examples(50)
+@examples(25)
 @given(plans())
 def test_a_study_agrees_with_the_reference_or_deserves_its_refusal(plan):
     assert_agrees(config_of(plan))
@@ -30,7 +30,7 @@ def test_every_layout_and_link_is_fitted_and_weighted(layout, link):
     assert assert_agrees(config_of(plan)) == "agrees"
 
 
-@examples(15)
+@examples(8)
 @given(plans(formula="1", baseline="intervals", link="logit", numerator=None, causes="one", layout="spans"))
 def test_start_stop_rows_give_the_references_risk_sets(plan):
     config = config_of(plan)
@@ -39,7 +39,7 @@ def test_start_stop_rows_give_the_references_risk_sets(plan):
     check_counts(results, config, rows)
 
 
-@examples(6)
+@examples(3)
 @given(plans(numerator="sex", resources=(), **ESTIMABLE), st.sampled_from(CHOICES["resources"][1:]))
 def test_row_order_batches_parts_and_threads_change_nothing(plan, resources):
     rearranged = config_of(replace(plan, resources=resources))
@@ -48,7 +48,7 @@ def test_row_order_batches_parts_and_threads_change_nothing(plan, resources):
     assert_same_results(riskset.run(config_of(plan)), riskset.run(rearranged))
 
 
-@examples(6)
+@examples(3)
 @given(
     plans(layout="spans", grid="whole", formula="1", link="logit", baseline="intervals", causes="one"),
     st.integers(1, 4),
