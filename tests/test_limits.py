@@ -129,4 +129,4 @@ def test_terms_that_cannot_be_told_apart_are_named(formula, named, penalty):
 @pytest.mark.parametrize("level", ["a", "z"], ids=["reference", "other"])
 def test_a_level_with_a_censoring_but_no_time_observed_has_no_finite_rate(level):
     cohort = tally(f"g exit status n; {level} 0 lost 1; b 0.5 lost 1; b 2 done 2; c 0.5 lost 2; c 2 done 2")
-    refused(ModelError, study(cohort, model={"formula": "g", "link": "exponential"}), "g")
+    refused(ModelError, study(cohort, model={"formula": "g", "link": "exponential"}), "g[")

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import riskset
@@ -19,6 +19,7 @@ ESTIMABLE = {"people": 120, "baseline": "t", "formula": "age + site + lab + lab:
 
 @examples(25)
 @given(plans())
+@example(drawn(1367))  # a limit leaves a reference level one censored row, with no time observed
 def test_a_study_agrees_with_the_reference_or_deserves_its_refusal(plan):
     assert_agrees(config_of(plan))
 

@@ -70,6 +70,8 @@ class Design:
             self.terms = [(TIME,), *(term for term in terms if not self.time_only(term))]
         else:
             self.terms = list(dict.fromkeys([(), *terms_of(self.baseline), *terms]))
+        if self.baseline.startswith("rcs(t") and ("t",) in self.terms:
+            self.terms.remove(("t",))  # the spline's first column
         self.variables = {variable: evaluate(variable, rows) for term in self.terms for variable in term}
 
     @staticmethod
