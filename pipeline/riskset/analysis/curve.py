@@ -107,8 +107,19 @@ def _pieces(
                 typical -= np.log1p(-mean)
     spells = batch.person if weighting else batch.person[:0], batch.first, batch.start
     extent = own.entry, own.entry_share, own.exit - early, own.exit_share, own.outcome, own.weight
-    whole, pieces = np.zeros((method.cells, MOST_TERMS)), np.empty((2 * len(own.person), 4))
-    count = _follow(*spells, steps, typical, own.person, method.cell(own), *extent, *slots, whole, pieces)
+    whole, pieces = np.zeros((method.cells, MOST_TERMS)), np.empty((3 * len(own.person), 4))
+    count = _follow(
+        *spells,
+        steps,
+        typical,
+        own.person,
+        method.cell(own),
+        *extent,
+        *slots,
+        not method.censored_leave_first,
+        whole,
+        pieces,
+    )
     return whole, pieces[: int(count)].copy()
 
 
@@ -154,6 +165,7 @@ def _follow(
     weight: Array,
     ends: Array,
     shares: Array,
+    events_come_first: bool,
     whole: Array,
     pieces: Array,
 ) -> int:
@@ -179,6 +191,12 @@ def _follow(
             if s < len(person) and person[s] == owner[i] and first[s] + k == t:
                 level, slope = level * steps[1, start[s] + k], steps[2, start[s] + k]
             slope = min(slope, STEEPEST)
+            if shares[ends[own]] == 0 and entry_share[i] < 0 and events_come_first:
+                # An event at time 0 comes before any censoring has acted, so every weight is still the person's own.
+                level = weight[i] if t == exit[i] and exit_share[i] == 0 else level
+                piece = pieces[count]
+                piece[SLOT], piece[LEVEL], piece[SLOPE], piece[EVENT] = ends[own], weight[i] - level, 0, 0
+                count += 1
             for leaving in range(2):
                 share = exit_share[i] if leaving else entry_share[i]
                 if t != (exit[i] if leaving else entry[i]):

@@ -95,9 +95,10 @@ def _read_followup(db: Database, plan: Plan, report: Report) -> None:
 
 
 def _join_rows(db: Database, plan: Plan, report: Report) -> None:
+    in_order = _in_order(db, "followup", "_id", "_entry")
     if plan.layout != "people":
-        db.run("2_risk_sets/05_edges", plan=plan, in_order=_in_order(db, "followup", "_id", "_entry"))
-    for row in db.rows("checks/people", plan=plan):
+        db.run("2_risk_sets/05_edges", plan=plan, in_order=in_order)
+    for row in () if in_order and plan.layout == "people" else db.rows("checks/people", plan=plan):
         report.offences[row["fault"],] = Offence(row["people"], row["ids"])
     db.run("2_risk_sets/06_stretches", plan=plan)
     if plan.layout != "people":

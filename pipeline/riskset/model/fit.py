@@ -1,6 +1,6 @@
 """One model, from its terms to its estimates: limits, identifiability, IRLS, variances."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from riskset.model.design import Design
 from riskset.model.identifiability import NOTICEABLE, aliases
 from riskset.model.irls import Divergence, Iteration, Point, evaluate, inverse, solve, solve_firth
 from riskset.model.limits import Limit, LimitTable, Survey, survey
-from riskset.model.links import EXPONENTIAL, linear_predictor
+from riskset.model.links import CLOGLOG, EXPONENTIAL, linear_predictor
 from riskset.model.predictor import Predictor
 from riskset.model.scope import Scope
 from riskset.model.terms import INTERVAL, NUMERIC, Parameter, Space, Term, parameters
@@ -92,6 +92,7 @@ def estimate(batches: Batches, problem: Problem, note: Note, resampling: Predict
     point = _start(batches, problem, seen, candidates, resampling)
     while aliased := _aliases(point):
         if not resampling:
+            _require_time_at_risk(batches, problem, seen, candidates, aliased)
             _refuse_unless_limits_explain(batches, problem, seen, written, aliased)
         candidates = [parameter for parameter in candidates if parameter not in aliased]
         point = _start(batches, problem, seen, candidates, None)
@@ -155,6 +156,19 @@ def _aliases(point: Point) -> dict[Parameter, list[Parameter]]:
     return {written[k]: [written[other] for other in others] for k, others in found.items()}
 
 
+def _require_time_at_risk(
+    batches: Batches, problem: Problem, seen: Survey, candidates: Sequence[Parameter], aliased: Iterable[Parameter]
+) -> None:
+    """Under `exponential`, a row with no time observed has no information, though it may be censored."""
+    if problem.link == EXPONENTIAL:
+        anyway = _aliases(_start(batches, replace(problem, link=CLOGLOG), seen, candidates, None))
+        if timeless := [parameter.name for parameter in aliased if parameter not in anyway]:
+            raise ModelError(
+                f"{some(timeless)} rests on rows that are censored with no time observed, so its rate has no finite "
+                "estimate. End follow-up earlier with intervals.horizon, merge levels, or use link: cloglog."
+            )
+
+
 def _refuse_unless_limits_explain(
     batches: Batches,
     problem: Problem,
@@ -192,9 +206,6 @@ def _alias_messages(problem: Problem, aliased: dict[Parameter, list[Parameter]])
             remedy = "Remove it. If it is a power or product of a number far from 0, such as a year, centre that."
         if covariates:
             cause = f"it is a combination of {some(covariates)}"
-        elif problem.link == EXPONENTIAL and not parameter.of_spell and not others:
-            messages.append(f"{parameter.name} has no time at risk, so no rate. End follow-up earlier with a horizon.")
-            continue
         else:
             cause = "it does not vary in the fitted rows, other than with time as the baseline does"
         messages.append(f"{parameter.name} is not identifiable: {cause}. {remedy}")
