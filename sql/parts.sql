@@ -35,7 +35,7 @@ COPY (FROM typed LIMIT 0) TO {{ (target / "empty.parquet") | literal }} (FORMAT 
 
 {% macro open(tables) %}
 {% for table, files in tables.items() %}
-CREATE VIEW {{ table }} AS FROM {{ parquet(files) }};
+CREATE VIEW {{ table }} AS SELECT *{{ ", file_row_number AS rowid" if table == "spells" }} FROM {{ parquet(files) }};
 {% endfor %}
 {% endmacro %}
 

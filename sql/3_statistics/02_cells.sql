@@ -11,13 +11,33 @@ _first_t, _last_t, _outcome{% for name in plan.stored_columns %}, {{ name | iden
 SELECT approx_count_distinct(hash({{ path(plan) }})) / count(*) AS share FROM (FROM spells LIMIT 120000)
 {% endmacro %}
 
-{% macro cells(layout, collapse, numbered, read, reads) %}
--- One row per cell: the variables, then the fields of a batch. NaN is a missing value.
-{% set plan = layout.plan %}
+{% macro collapse(plan) %}
+CREATE OR REPLACE TEMPORARY TABLE cells AS
+SELECT {{ path(plan) }}, count(*) AS _count FROM spells GROUP BY ALL ORDER BY ALL;
+{% endmacro %}
+
+{# One of several reads takes whole units. #}
+{% macro share(relation, plan, read, reads) -%}
+{% if reads > 1 %}WHERE hash({{ relation }}.{{ "_cluster" if plan.cluster else "_id" }}::VARCHAR) % {{ reads }} = {{ read }}{% endif %}
+{%- endmacro %}
+
+{% macro values(layout, collapse, read, reads) %}
+-- One row per cell, in the order in which they are stored: the variables. NaN is a missing value.
 SELECT
 {% for sql in layout.variables.values() %}
     coalesce({{ sql }}, 'NaN'::DOUBLE) AS _v{{ loop.index }},
 {% endfor %}
+FROM {{ variables.with_t("cells" if collapse else "spells") }} AS spells
+{{ share("spells", layout.plan, read, reads) }}
+{% endmacro %}
+
+{% macro fields(layout, collapse, numbered, read, reads) %}
+-- One row per cell: the other fields of a batch. A join may shuffle them, so `stored` gives their order.
+{% set plan = layout.plan %}
+SELECT
+{% if numbered %}
+    spells.rowid AS stored,
+{% endif %}
 {% if numbered %}
     _person AS person,
 {% endif %}
@@ -45,17 +65,11 @@ SELECT
     (_first_t - {{ layout.first_t }})::INTEGER AS first,
     (_last_t - _first_t + 1)::INTEGER AS intervals,
     _outcome AS outcome
-{% if collapse %}
-FROM {{ variables.with_t("(SELECT " ~ path(plan) ~ ", count(*) AS _count FROM spells GROUP BY ALL ORDER BY ALL)") }}
-{% else %}
-FROM {{ variables.with_t("spells") }}
-{% endif %}
+FROM {{ "cells" if collapse else "spells" }} AS spells
 {% if numbered %}
 JOIN numbered USING (_id)
 {% endif %}
-{% if reads > 1 %}
-WHERE _unit % {{ reads }} = {{ read }}
-{% endif %}
+{{ share("spells", plan, read, reads) }}
 {% endmacro %}
 
 {% macro stretches(layout, read, reads) %}
@@ -72,6 +86,6 @@ SELECT
     _key AS key
 FROM observed
 JOIN numbered USING (_id)
-WHERE _unit % {{ reads }} = {{ read }}
+{{ share("observed", layout.plan, read, reads) }}
 ORDER BY person, entry, entry_share
 {% endmacro %}

@@ -1,13 +1,9 @@
 """A part's spells, read through Arrow and cut into batches of whole units."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
 from math import ceil
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,16 +11,14 @@ from riskset.cohort.plan import Plan
 from riskset.cohort.variables import Frozen
 from riskset.execution.parts import Part
 from riskset.model.batch import Array, Batch, Stretches
+from riskset.model.compiled import compiled
 from riskset.warehouse.database import Database
-from riskset.warehouse.streams import numbers_of
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+from riskset.warehouse.streams import columns_of, numbers_of, stream
 
 SHARE_OF_MEMORY_PER_READ = 0.13
 VALUES_PER_BATCH = 1 << 21
 BYTES_PER_ROW_IN_FLIGHT = 1_200
-FIXED_COLUMNS, COLUMNS_AT_ONCE = 6, 4
+FIXED_COLUMNS = 6
 
 
 @dataclass(frozen=True)
@@ -42,78 +36,89 @@ class Layout:
 
 
 def make_batches(part: Part, layout: Layout) -> Part:
+    plan, size = layout.plan, layout.spells * (len(layout.variables) + FIXED_COLUMNS) * 8
+    # With one spell each, people need bringing together only if something refers to them.
+    numbered = not plan.one_spell_each or plan.weighted or layout.keeps_ids or bool(plan.cluster)
     with part.database() as db:
-        db.run("2_risk_sets/01_grid", plan=layout.plan)
-        size = layout.spells * (len(layout.variables) + FIXED_COLUMNS) * 8
-        reads = max(ceil(size / (db.budget.memory * SHARE_OF_MEMORY_PER_READ)), 1)
-        collapse = _collapsing_pays(db, layout)
-        if _is_numbered(layout, 1 if collapse else reads):
-            db.run("3_statistics/01_numbered", plan=layout.plan, keyed=layout.keyed)
+        db.run("2_risk_sets/01_grid", plan=plan)
+        collapse = not numbered and (db.row("3_statistics/02_cells:estimate", plan=plan)["share"] or 1) < 0.5
+        if collapse:
+            db.run("3_statistics/02_cells:collapse", plan=plan)
+            size //= 2
+        if numbered:
+            db.run("3_statistics/01_numbered", plan=plan, keyed=layout.keyed)
             part.keep(db, ["numbered"] * layout.keeps_ids)
-        return part.store(_batches(db, layout, collapse, 1 if collapse else reads), size * (not collapse))
+        reads = 1 if collapse else max(ceil(size / (db.budget.memory * SHARE_OF_MEMORY_PER_READ)), 1)
+        return part.store(
+            (one for read in range(reads) for one in _read(db, layout, collapse, numbered, read, reads)), size
+        )
 
 
-def _is_numbered(layout: Layout, reads: int) -> bool:
-    """Whether spells must be brought together by person. With one each, any order will do."""
-    plan = layout.plan
-    return not plan.one_spell_each or plan.weighted or layout.keeps_ids or bool(plan.cluster) or reads > 1
-
-
-def _collapsing_pays(db: Database, layout: Layout) -> bool:
-    return not _is_numbered(layout, 1) and db.row("3_statistics/02_cells:estimate", plan=layout.plan)["share"] < 0.5
-
-
-def _batches(db: Database, layout: Layout, collapse: bool, reads: int) -> Iterator[Batch]:
+def _read(db: Database, layout: Layout, collapse: bool, numbered: bool, read: int, reads: int) -> Iterator[Batch]:
+    """The narrow fields say where each cell belongs. Its variables are then streamed straight to that place."""
+    share, width = {"layout": layout, "read": read, "reads": reads}, len(layout.variables)
+    fields = columns_of(db.arrow("3_statistics/02_cells:fields", collapse=collapse, numbered=numbered, **share))
+    places = _put_in_time_order(fields) if numbered else np.arange(len(fields["first"]))
+    person = fields.pop("person") if numbered else np.arange(len(places))
+    unit = fields.pop("unit", person)
+    start = np.zeros(len(places) + 1, np.int64)
+    np.cumsum(fields.pop("intervals"), out=start[1:])
     most_rows = min(layout.batch_rows, max(db.budget.memory // (db.budget.threads * BYTES_PER_ROW_IN_FLIGHT), 10_000))
-    for read in range(reads):
-        values = {"layout": layout, "read": read, "reads": reads}
-        numbered = _is_numbered(layout, reads)
-        spells = db.arrow("3_statistics/02_cells:cells", collapse=collapse, numbered=numbered, **values)
-        stretches = db.arrow("3_statistics/02_cells:stretches", **values) if layout.plan.weighted else None
-        yield from _cut(spells, stretches, len(layout.variables), most_rows, db.budget.threads)
+    edges = np.array(_edges(unit, start, most_rows, VALUES_PER_BATCH // (width + FIXED_COLUMNS)))
 
+    values, done = np.empty(width * len(places)), 0
+    for chunk in stream(db, "3_statistics/02_cells:values", collapse=collapse, **share) if width else ():
+        own, done = places[done : done + len(chunk)], done + len(chunk)
+        for variable, column in enumerate(chunk.columns):
+            _scatter(numbers_of(column), own, edges, variable, width, values)
 
-def _cut(spells: pa.Table, stretches: pa.Table | None, width: int, most_rows: int, threads: int) -> Iterator[Batch]:
-    own = {name: numbers_of(spells[name]) for name in spells.column_names[width:]}
-    order = _time_order(own["person"], own["first"]) if "person" in own else None
-    if order is not None:
-        own = {name: column[order] for name, column in own.items()}
-    person = own.pop("person") if "person" in own else np.arange(len(spells))
-    unit = own.pop("unit", person)
-    start = np.concatenate([[0], np.cumsum(own.pop("intervals"))])
-    edges = _edges(unit, start, most_rows, VALUES_PER_BATCH // (width + FIXED_COLUMNS))
-    pieces = [slice(*pair) for pair in pairwise(edges)]
-
-    values = [np.empty((width, piece.stop - piece.start)) for piece in pieces]
-
-    def fill(variable: int) -> None:
-        column = numbers_of(spells.column(variable))
-        for piece, into in zip(pieces, values, strict=True):
-            into[variable] = column[piece] if order is None else column.take(order[piece])
-
-    with ThreadPoolExecutor(min(threads, COLUMNS_AT_ONCE)) as pool:
-        list(pool.map(fill, range(width)))
-
-    observed = _cut_stretches(stretches, person[edges[1:-1]]) if stretches is not None else [None] * len(pieces)
-    for piece, matrix, own_stretches in zip(pieces, values, observed, strict=True):
-        columns = {name: column[piece] for name, column in own.items()}
-        count = columns.pop("count", np.ones(piece.stop - piece.start))
+    observed: Sequence[Stretches | None] = [None] * (len(edges) - 1)
+    if layout.plan.weighted:
+        observed = _cut_stretches(columns_of(db.arrow("3_statistics/02_cells:stretches", **share)), person[edges[1:-1]])
+    ones = np.ones(np.diff(edges).max())
+    for (begin, end), stretches in zip(pairwise(edges), observed, strict=True):
+        columns = {name: column[begin:end] for name, column in fields.items()}
+        count = columns.pop("count", ones[: end - begin])
         yield Batch(
-            person=person[piece],
-            unit=unit[piece],
-            start=start[piece.start : piece.stop + 1] - start[piece.start],
-            values=matrix,
+            person=person[begin:end],
+            unit=unit[begin:end],
+            start=start[begin : end + 1] - start[begin],
+            values=values[width * begin : width * end].reshape(width, end - begin),
             count=count,
             weight=columns.pop("weight", count),
-            stretches=own_stretches,
+            stretches=stretches,
             **columns,
         )
 
 
-def _time_order(person: Array, first: Array) -> Array | None:
-    """None if the spells are in order already."""
-    key = person << 32 | first
-    return None if (key[1:] > key[:-1]).all() else np.argsort(key, kind="stable")
+def _put_in_time_order(fields: dict[str, Array]) -> Array:
+    """Sorts the fields by person and time. Returns, for each cell as it is stored, its place among them."""
+    stored = fields.pop("stored")
+    if (order := _sorting(fields["person"] << 32 | fields["first"])) is not None:
+        fields.update({name: column[order] for name, column in fields.items()})
+        stored = stored[order]
+    places = _sorting(stored)
+    return np.arange(len(stored)) if places is None else places
+
+
+def _sorting(keys: Array) -> Array | None:
+    """None if they are in order already."""
+    return None if (keys[1:] > keys[:-1]).all() else np.argsort(keys, kind="stable")
+
+
+@compiled
+def _scatter(column: Array, places: Array, edges: Array, variable: int, width: int, values: Array) -> None:
+    """`values` holds one batch after another, and in each batch one variable after another."""
+    begin = end = offset = 0
+    for i in range(len(column)):
+        if not begin <= places[i] < end:
+            low, high = 0, len(edges) - 1
+            while high - low > 1:
+                middle = (low + high) // 2
+                low, high = (middle, high) if edges[middle] <= places[i] else (low, middle)
+            begin, end = edges[low], edges[high]
+            offset = width * begin + variable * (end - begin) - begin
+        values[offset + places[i]] = column[i]
 
 
 def _edges(unit: Array, start: Array, most_rows: int, most_spells: int) -> list[int]:
@@ -124,7 +129,7 @@ def _edges(unit: Array, start: Array, most_rows: int, most_spells: int) -> list[
     return edges if len(unit) else [0, 0]
 
 
-def _cut_stretches(table: pa.Table, first_people: Array) -> Sequence[Stretches]:
-    whole = Stretches(*(numbers_of(table[name]) for name in Stretches._fields))
+def _cut_stretches(columns: dict[str, Array], first_people: Array) -> Sequence[Stretches]:
+    whole = Stretches(**columns)
     cuts = whole.person.searchsorted(first_people)
     return [Stretches(*piece) for piece in zip(*(np.split(column, cuts) for column in whole), strict=True)]

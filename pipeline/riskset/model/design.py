@@ -68,11 +68,9 @@ class Design:
         return slice(self.timed, self.timed + len(self.columns) - self.varying)
 
     @property
-    def constant(self) -> Array:
-        """The standardised coefficients that add 1 to every row's linear predictor."""
-        coefficients = np.zeros(len(self))
-        coefficients[: self.live.sum() if self.terms[0] else 1] = 1
-        return coefficients
+    def intercepts(self) -> slice:
+        """The parameters whose indicators, between them, cover every row once."""
+        return slice(self.live.sum() if self.terms[0] else 1)
 
     def effects(self, beta: Array) -> Array:
         """effect[t, j] of the varying columns."""

@@ -19,7 +19,7 @@ MOST_ITERATIONS, MOST_FIRTH_ITERATIONS, MOST_HALVINGS = 80, 1000, 40
 SINGULAR = 1e-14
 SEPARATED, SURELY_SEPARATED = 1e-5, 1e-7
 SETTLED, OUTLYING = 1e-3, 20
-ORDINARY_ITERATIONS = 8
+BENT_ITERATIONS, ORDINARY_ITERATIONS = 3, 8
 
 
 class Iteration(NamedTuple):
@@ -57,16 +57,18 @@ def inverse(information: Array) -> Array:
     return np.linalg.inv(scaled) / np.outer(roots, roots)
 
 
-def _recentring(point: Point, step: Array) -> Array:
-    """Spreading the linear predictor by a variance v raises a small mean hazard by exp(v / 2).
+def _bend(point: Point, step: Array) -> Array:
+    """Moving log hazards by d multiplies small hazards by 1 + d + d**2 / 2, and Newton's step allows only for d.
 
-    Newton's first step cannot see that. Taking it off the baseline saves about one pass.
+    Taking the mean of d**2 / 2 off each intercept saves a pass or two.
     """
-    constant = point.predictor.design.constant
-    information = constant @ point.information @ constant
-    is_rare = information < -point.log_likelihood / 3  # hazards below about 0.1
-    is_centred = abs(constant @ point.score) < information / 2  # or the step might cease to lead uphill
-    return -constant * (is_rare and is_centred) * (step @ point.information @ step) / (2 * information)
+    intercepts, bend = point.predictor.design.intercepts, np.zeros(len(step))
+    information = point.information.diagonal()[intercepts]
+    mean = (point.information[intercepts] @ step) / information
+    variance = (step @ point.information @ step - information @ mean**2) / information.sum()
+    bend[intercepts] = -(mean**2 + variance) / 2
+    is_rare = information.sum() < -point.log_likelihood / 3  # hazards below about 0.1
+    return bend if is_rare and point.score @ bend > -(point.score @ step) / 2 else 0 * bend
 
 
 def solve(
@@ -93,8 +95,8 @@ def solve(
                 least_harm, separating = harm, step
             if harm < SURELY_SEPARATED:
                 break
-        if not history:
-            step = step + _recentring(point, step)
+        if not firth and len(history) < BENT_ITERATIONS:
+            step = step + _bend(point, step)
         objective, nearly_there = point.objective, errors and not firth and size < NEARLY_CONVERGED
         for halvings in range(MOST_HALVINGS):
             trial = evaluate(batches, point.predictor.moved(step / 2**halvings), firth, nearly_there)

@@ -35,6 +35,7 @@ def profiles(batches: Batches, variables: int) -> list[Profile]:
     found = _within(batches, bounds)
     suspects = {k for k, own in enumerate(found) if not own.is_zero_or_one and own.scale.reach > FAR * own.spread}
     while suspects:
+        bounds[:] = 0
         for k in suspects:
             bounds[k] = found[k].mean + FAR * found[k].spread * np.array([-1, 1])
         bulk = _within(batches, bounds)
@@ -66,7 +67,7 @@ def _summarise(values: Array, rows: Array, bounds: Array, summary: Array) -> Non
     for variable in range(len(values)):
         n = total = squares = shift = 0.0
         lowest, highest, fractions, not_finite = np.inf, -np.inf, False, False
-        for s in range(len(rows)):
+        for s in range(len(rows) if bounds[variable, 0] < bounds[variable, 1] else 0):
             value = values[variable, s]
             if not bounds[variable, 0] < value < bounds[variable, 1]:
                 not_finite = True

@@ -19,6 +19,10 @@ def stream(db: Database, script: str, /, **values: Any) -> Iterator[pa.RecordBat
         yield from reader
 
 
+def columns_of(table: pa.Table) -> dict[str, np.ndarray]:
+    return {name: numbers_of(table[name]) for name in table.column_names}
+
+
 def numbers_of(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """A copy of a numeric column without NULLs. Its own to_numpy() would import pandas."""
     chunks = [np.from_dlpack(chunk) for chunk in getattr(column, "chunks", [column]) if len(chunk)]
