@@ -78,7 +78,7 @@ def risk_sums(part: Part, method: Method, slots: Slots, weighting: Weighting | N
     found = np.concatenate(pieces)
     order = np.argsort(found[:, SLOT])
     sums = np.zeros((len(slots.shares), 1 + method.events))
-    _sweep(slots.ends, slots.shares, whole, found, order, sums)
+    _sweep(slots.ends, slots.shares, whole, found, order, _reciprocals(found[:, SLOPE]), sums)
     return sums
 
 
@@ -108,10 +108,12 @@ def _pieces(
     spells = batch.person if weighting else batch.person[:0], batch.first, batch.start
     extent = own.entry, own.entry_share, own.exit - early, own.exit_share, own.outcome, own.weight
     whole, pieces = np.zeros((method.cells, MOST_TERMS)), np.empty((3 * len(own.person), 4))
+    reciprocals = max(_reciprocals(steps[2]), _reciprocals(typical), key=len)
     count = _follow(
         *spells,
         steps,
         typical,
+        reciprocals,
         own.person,
         method.cell(own),
         *extent,
@@ -137,15 +139,19 @@ def cell_risks(method: Method, slots: Slots, sums: Array) -> Array:
     return risks
 
 
+def _reciprocals(slopes: Array) -> Array:
+    """1/1, 1/2, ... for as many terms as the steepest slope's series has above rounding."""
+    reciprocals = 1 / np.arange(1, MOST_TERMS + 1)
+    terms = np.cumprod(min(slopes.max(initial=0), STEEPEST) * reciprocals)
+    return reciprocals[: 1 + (terms > ROUNDING).sum()]
+
+
 @compiled
-def _add_series(series: Array, level: float, slope: float) -> int:
-    """Adds the coefficients of level * exp(slope * f), and returns how many are above rounding."""
-    term, k = 1.0, 0
-    while term > ROUNDING and k < len(series):
-        series[k] += level * term
-        k += 1
-        term *= slope / k
-    return k
+def _add_series(series: Array, level: float, slope: float, reciprocals: Array) -> None:
+    """Adds the coefficients of level * exp(slope * f)."""
+    for k in range(len(reciprocals)):
+        series[k] += level
+        level *= slope * reciprocals[k]
 
 
 @compiled
@@ -155,6 +161,7 @@ def _follow(
     start: Array,
     steps: Array,
     typical: Array,
+    reciprocals: Array,
     owner: Array,
     cell: Array,
     entry: Array,
@@ -201,7 +208,7 @@ def _follow(
                 share = exit_share[i] if leaving else entry_share[i]
                 if t != (exit[i] if leaving else entry[i]):
                     if leaving:
-                        _add_series(whole[own], level, slope)
+                        _add_series(whole[own], level, slope, reciprocals)
                     continue
                 low, high = ends[own], ends[own + 1]
                 while low < high:
@@ -216,17 +223,19 @@ def _follow(
 
 
 @compiled
-def _sweep(ends: Array, shares: Array, whole: Array, pieces: Array, order: Array, sums: Array) -> None:
+def _sweep(
+    ends: Array, shares: Array, whole: Array, pieces: Array, order: Array, reciprocals: Array, sums: Array
+) -> None:
     """From each cell's last event time back to its first, taking in the pieces as they come to be at risk."""
     i = len(order) - 1
     for cell in range(len(whole) - 1, -1, -1):
         series, terms = whole[cell], MOST_TERMS
-        while terms > 0 and series[terms - 1] == 0:
+        while terms > len(reciprocals) and series[terms - 1] == 0:
             terms -= 1
         for slot in range(ends[cell + 1] - 1, ends[cell] - 1, -1):
             while i >= 0 and pieces[order[i], SLOT] == slot:
                 piece = pieces[order[i]]
-                terms = max(terms, _add_series(series, piece[LEVEL], piece[SLOPE]))
+                _add_series(series, piece[LEVEL], piece[SLOPE], reciprocals)
                 if piece[EVENT]:
                     sums[slot, int(piece[EVENT])] += piece[LEVEL] * exp(piece[SLOPE] * shares[slot])
                 i -= 1

@@ -18,6 +18,7 @@ from riskset.warehouse.streams import columns_of, numbers_of, stream
 SHARE_OF_MEMORY_PER_READ = 0.13
 VALUES_PER_BATCH = 1 << 21
 BYTES_PER_ROW_IN_FLIGHT = 1_200
+ENOUGH_BATCHES, FEWEST_ROWS = 16, 100_000  # so that a middling cohort uses every thread
 FIXED_COLUMNS = 6
 
 
@@ -63,7 +64,8 @@ def _read(db: Database, layout: Layout, collapse: bool, numbered: bool, read: in
     unit = fields.pop("unit", person)
     start = np.zeros(len(places) + 1, np.int64)
     np.cumsum(fields.pop("intervals"), out=start[1:])
-    most_rows = min(layout.batch_rows, max(db.budget.memory // (db.budget.threads * BYTES_PER_ROW_IN_FLIGHT), 10_000))
+    fitting = db.budget.memory // (db.budget.threads * BYTES_PER_ROW_IN_FLIGHT)
+    most_rows = min(layout.batch_rows, max(min(fitting, start[-1] // ENOUGH_BATCHES + 1), FEWEST_ROWS))
     edges = np.array(_edges(unit, start, most_rows, VALUES_PER_BATCH // (width + FIXED_COLUMNS)))
 
     values, done = np.empty(width * len(places)), 0
