@@ -94,3 +94,13 @@ def test_given_rates_need_the_length_of_an_interval():
     with pytest.raises(riskset.ConfigError, match="interval_length"):
         riskset.predict(model, path)
     assert riskset.predict(model | {"interval_length": 2}, path).hazard[0] == pytest.approx(1 - np.exp(-0.2))
+
+
+def test_an_id_under_another_name_is_refused_as_a_category(people):
+    with pytest.raises(riskset.ConfigError, match="300 levels for 300 people"):
+        run(people.assign(record="r" + people.id.astype(str)), "record")
+
+
+def test_too_many_intercepts_are_refused_before_any_row_is_expanded(people):
+    with pytest.raises(riskset.ConfigError, match=r"8,000 intervals.*intervals\.width"):
+        run(people.assign(exit=people.exit * 2000), "total", history={"total": "sum(x) OVER past"})

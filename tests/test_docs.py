@@ -19,9 +19,10 @@ import yaml
 import riskset
 from commands import command
 from riskset.analysis.accounting import REASONS
-from riskset.cohort.cohort import MOST_GROUPS, MOST_PARAMETERS
+from riskset.cohort.cohort import MOST_GROUPS
 from riskset.cohort.formula import MOST_TERMS
 from riskset.cohort.grid import MOST_INTERVALS
+from riskset.cohort.models import MOST_PARAMETERS
 from riskset.cohort.variables import MOST_LEVELS
 from riskset.config.analysis import MOST_REPLICATES, Cause, Diagnostics, Model, Truncation, Weights
 from riskset.config.schema import Config, Resources, Severity

@@ -73,7 +73,7 @@ def risk_sums(part: Part, method: Method, slots: Slots, weighting: Weighting | N
     """For each slot, the weight at risk and then the weight of each event."""
     whole, pieces = np.zeros((method.cells, MOST_TERMS)), []
     for own_whole, own_pieces in part.each(_pieces, method, slots, weighting, draw):
-        whole += own_whole
+        whole[:, : own_whole.shape[1]] += own_whole
         pieces.append(own_pieces)
     found = np.concatenate(pieces)
     order = np.argsort(found[:, SLOT])
@@ -89,6 +89,7 @@ def _pieces(
     own = batch.stretches
     assert own is not None
     early = np.isin(own.outcome, method.censored_leave_first)
+    # For each row: the factor that it passes on, the factor at its start, and the slope within it.
     steps, typical = np.zeros((3, batch.start[-1] if weighting else 0)), np.zeros(method.intervals)
     steps[:2] = 1
     if weighting:
@@ -107,21 +108,10 @@ def _pieces(
                 typical -= np.log1p(-mean)
     spells = batch.person if weighting else batch.person[:0], batch.first, batch.start
     extent = own.entry, own.entry_share, own.exit - early, own.exit_share, own.outcome, own.weight
-    whole, pieces = np.zeros((method.cells, MOST_TERMS)), np.empty((3 * len(own.person), 4))
     reciprocals = max(_reciprocals(steps[2]), _reciprocals(typical), key=len)
-    count = _follow(
-        *spells,
-        steps,
-        typical,
-        reciprocals,
-        own.person,
-        method.cell(own),
-        *extent,
-        *slots,
-        not method.censored_leave_first,
-        whole,
-        pieces,
-    )
+    whole, pieces = np.zeros((method.cells, len(reciprocals))), np.empty((3 * len(own.person), 4))
+    weights, stretches = (steps, typical, reciprocals), (own.person, method.cell(own), *extent)
+    count = _follow(*spells, *weights, *stretches, *slots, not method.censored_leave_first, whole, pieces)
     return whole, pieces[: int(count)].copy()
 
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from riskset.cohort.grid import MOST_INTERVALS
 from riskset.cohort.plan import DatedTable, Plan
 from riskset.cohort.statuses import canonical
 from riskset.errors import ConfigError
@@ -34,10 +33,6 @@ class Report(NamedTuple):
     irregular: list[Row]
 
     @property
-    def is_faulty(self) -> bool:
-        return bool(self.defects or self.unlisted or self.offences) or len(self.intervals) > MOST_INTERVALS
-
-    @property
     def intervals(self) -> range:
         return range(-self.extent["-first"].value, self.extent["last"].value + 1) if self.extent else range(0)
 
@@ -51,7 +46,7 @@ def build(part: Part, plan: Plan, audit: bool) -> Report:
             report.irregular.extend(db.rows("checks/irregular_rows", plan=plan, most=IRREGULAR_ROWS_LISTED))
         _join_rows(db, plan, report)
         clocks = {name: clock for table in plan.dated for name, clock in _read_dated(db, plan, table, report).items()}
-        if report.is_faulty:
+        if report.defects or report.unlisted or report.offences or len(report.intervals) > plan.most_intervals:
             return report
         _make_spells(db, plan, clocks)
         _count(db, plan, clocks, report)

@@ -8,7 +8,7 @@ import numpy as np
 
 from riskset.cohort.batching import Layout, make_batches
 from riskset.cohort.formula import Expression, column
-from riskset.cohort.models import INTERVALS, ModelPlan
+from riskset.cohort.models import INTERVALS, MOST_PARAMETERS, ModelPlan
 from riskset.cohort.plan import Plan
 from riskset.cohort.risk_sets import RiskSets, Workspace
 from riskset.cohort.variables import Frozen, Sample, distinct_levels, freeze, with_knots, with_levels
@@ -24,7 +24,8 @@ from riskset.model.terms import INTERVAL, Factor, Space, most_parameters, term_n
 from riskset.warehouse.database import Database
 from riskset.warehouse.templates import identifier
 
-MOST_PARAMETERS, MOST_GROUPS = 6_000, 100
+MOST_GROUPS = 100
+LIKE_AN_ID = 100, 0.9  # at least this many levels, and this many per person
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,12 @@ class Cohort:
     def problem(self, model: ModelPlan) -> Problem:
         by_expression = {factor: self.factor(factor) for factor in model.factors}
         terms = [tuple(by_expression[factor] for factor in term) for term in model.terms]
+        for factor in by_expression.values():
+            if not factor.of_time and factor.level_count >= max(LIKE_AN_ID[0], LIKE_AN_ID[1] * self.flow.people):
+                raise ConfigError(
+                    f"{model.key}: {factor.name} has {factor.level_count:,} levels for {self.flow.people:,.0f} people. "
+                    "Is it an id, or a number that was read as text? Remove it, or group its values."
+                )
         if (count := sum(map(most_parameters, terms))) > MOST_PARAMETERS:
             largest = max(terms, key=most_parameters)
             remedy = "Is an id or a number used as a category? Remove it, or group its values."

@@ -9,6 +9,7 @@ from riskset.config.analysis import Cause, Model
 from riskset.config.schema import Config
 from riskset.errors import ConfigError, collecting
 
+MOST_PARAMETERS = 6_000
 INTERVALS = replace(column("t"), kind="category")
 
 

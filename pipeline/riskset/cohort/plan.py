@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from riskset.cohort.formula import Expression
-from riskset.cohort.grid import Grid
-from riskset.cohort.models import ModelPlan
+from riskset.cohort.grid import MOST_INTERVALS, Grid
+from riskset.cohort.models import INTERVALS, MOST_PARAMETERS, ModelPlan
 from riskset.cohort.statuses import Statuses
 from riskset.config.duration import Duration
 
@@ -105,6 +105,11 @@ class Plan:
     @property
     def rules(self) -> list[int]:
         return [model.cause for model in self.models if model.by_rule and model.role == "cause"]
+
+    @property
+    def most_intervals(self) -> int:
+        has_intercepts = any(INTERVALS in model.factors for model in self.models)
+        return MOST_PARAMETERS if has_intercepts else MOST_INTERVALS
 
     @property
     def exposure(self) -> bool:

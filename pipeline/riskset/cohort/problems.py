@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from riskset.cohort.building import Offence, Report
 from riskset.cohort.grid import MOST_INTERVALS
 from riskset.cohort.inputs import Input
+from riskset.cohort.models import MOST_PARAMETERS
 from riskset.cohort.plan import Plan
 from riskset.config.study import Followup
 from riskset.errors import ConfigError, counted, some, suggestion
@@ -20,11 +21,11 @@ def data_problems(db: Database, followup: Followup, plan: Plan, inputs: Sequence
         *_unlisted(followup, report),
         *(_offence(plan, kind, offence) for kind, offence in report.offences.items()),
     ]
-    if not problems and len(report.intervals) > MOST_INTERVALS:
+    if not problems and len(report.intervals) > plan.most_intervals:
         raise ConfigError(
-            f"Follow-up spans {len(report.intervals):,} intervals, and the limit is {MOST_INTERVALS:,}. Is "
-            "intervals.width in the unit of the times? If an exit such as 9999-12-31 means 'still followed', set "
-            "intervals.horizon or as_of."
+            f"Follow-up spans {len(report.intervals):,} intervals, and the limit is {MOST_PARAMETERS:,} with an "
+            f"intercept each, or {MOST_INTERVALS:,} with a baseline such as rcs(t, 5). Is intervals.width in the unit "
+            "of the times? If an exit such as 9999-12-31 means 'still followed', set intervals.horizon or as_of."
         )
     return problems or list(_questions(plan, report.counts))
 

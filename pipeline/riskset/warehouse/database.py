@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 DUCKDB_SHARE_OF_MEMORY = 0.5
+MEMORY_PER_THREAD = 200_000_000  # with less, DuckDB runs out of memory before it can spill
 
 Row = dict[str, Any]
 
@@ -31,7 +32,7 @@ class Database:
         self.connection = duckdb.connect(
             config={
                 "memory_limit": f"{int(budget.memory * DUCKDB_SHARE_OF_MEMORY)}B",
-                "threads": budget.threads,
+                "threads": min(budget.threads, max(budget.memory // MEMORY_PER_THREAD, 1)),
                 "temp_directory": str(scratch / f"spill-{uuid4().hex}"),
                 "autoinstall_known_extensions": False,
                 "python_enable_replacements": False,
