@@ -35,7 +35,9 @@ def selectable(db: Database, columns: Columns, types: Mapping[str, str]) -> Iter
         return
     arrays = [_array(columns[name], kind) for name, kind in types.items()]
     db.connection.register(INCOMING, _Stream(pa.Table.from_arrays(arrays, names=list(types))))
-    yield render("5_publish/selects:typed", select=render("5_publish/selects:everything", relation=INCOMING), types=types)
+    yield render(
+        "5_publish/selects:typed", select=render("5_publish/selects:everything", relation=INCOMING), types=types
+    )
     db.connection.unregister(INCOMING)
 
 
