@@ -25,6 +25,7 @@ def _reshape(folder: Path, files: dict[str, str]) -> None:
     import duckdb
     from jinja2 import Template
 
+    duckdb.execute("SET enable_progress_bar = false")
     macros = vars(Template(RESHAPE.read_text()).module)
     with contextlib.chdir(folder):
         for file, call in files.items():

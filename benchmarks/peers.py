@@ -45,8 +45,11 @@ def fit_glum(rows: pd.DataFrame, columns: list[str]) -> Estimates:
     censored, people = rows.pop("censored").to_numpy(float), pd.factorize(rows.pop("id"))[0]
     if "t" in rows:
         rows["t"] = pd.Categorical.from_codes(rows["t"] - 1, categories=range(1, rows["t"].max() + 1))
-    # The loosest power of ten that gave six decimals; the default, 1e-4, gave as few as two.
-    model = GeneralizedLinearRegressor(family="binomial", alpha=0, solver="irls-ls", drop_first=True, gradient_tol=1e-7)
+    # The loosest powers of ten that give six decimals; the default, 1e-4, gives as few as two. Daily hazards are tiny.
+    tolerance = 1e-7 if "t" in rows else 1e-8
+    model = GeneralizedLinearRegressor(
+        family="binomial", alpha=0, solver="irls-ls", drop_first=True, gradient_tol=tolerance
+    )
     model.fit(rows, censored)
     errors = model.std_errors(rows, censored, clusters=people, dispersion=1, expected_information=True)
     return dict(zip(model.feature_names_, zip(model.coef_, errors[1:], strict=True), strict=True))
