@@ -58,9 +58,17 @@ def run_as_text(results: Results) -> str:
         return _paragraphs(
             _cohort(results.rows("cohort")[0]),
             *(_model(fit, [term for term in terms if term["model"] == fit["model"]]) for fit in fits),
+            _curve(results.rows("survival")) if "survival" in results.tables else "",
             _findings(results.rows("findings")),
             f"Results: {place}",
         )
+
+
+def _curve(survival: Sequence[Row]) -> str:
+    last = max((row["t"] for row in survival), default=None)
+    columns = ("t", "event", "risk", "risk_unweighted")
+    rows = [{column: row[column] for column in columns} for row in survival if row["t"] == last]
+    return _titled("Risk had nobody been censored, from the table survival", rows)
 
 
 def audit_as_text(audit: Audit) -> str:
