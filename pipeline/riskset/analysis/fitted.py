@@ -45,7 +45,7 @@ class Fitted:
 
     @property
     def covariance_for_tests(self) -> Array:
-        return self.covariance_model if self.fit.problem.firth else self.covariance
+        return self.fit.for_tests(self.covariance, self.covariance_model)
 
     def _raw(self, covariance: Array) -> Array:
         design = self.fit.predictor.design

@@ -17,7 +17,7 @@ import numpy as np
 from riskset.model.batch import Array
 from riskset.model.cells import Cells
 from riskset.model.columns import Column, Columns
-from riskset.model.terms import INTERVAL, NUMERIC, Parameter, Space, Term
+from riskset.model.terms import INTERVAL, NUMERIC, Parameter, Space, Term, has_interval_intercepts
 
 NEGLIGIBLE = 1e-10
 
@@ -58,7 +58,7 @@ class Design:
         self._absorbed = absorbed
         self._lay_out_time(standardised)
         self._lay_out_codes(coded, space)
-        self.bases = []
+        self.bases = []  # large, and a design is sent to every worker in every pass
 
     def __len__(self) -> int:
         return len(self.parameters)
@@ -70,7 +70,7 @@ class Design:
     @property
     def intercepts(self) -> slice:
         """The parameters whose indicators, between them, cover every row once."""
-        return slice(self.live.sum() if self.terms[0] else 1)
+        return slice(self.live.sum() if has_interval_intercepts(self.terms) else 1)
 
     def effects(self, beta: Array) -> Array:
         """effect[t, j] of the varying columns."""

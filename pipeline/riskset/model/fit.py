@@ -15,7 +15,7 @@ from riskset.model.links import CLOGLOG, EXPONENTIAL, linear_predictor
 from riskset.model.predictor import Predictor
 from riskset.model.refusals import alias_messages, divergence_error
 from riskset.model.scope import Scope
-from riskset.model.terms import INTERVAL, NUMERIC, Parameter, Space, Term, parameters
+from riskset.model.terms import INTERVAL, NUMERIC, Parameter, Space, Term, has_interval_intercepts, parameters
 from riskset.model.variance import clustered_covariance
 from riskset.progress import Note
 
@@ -49,7 +49,6 @@ class Fit(Estimate):
     """Covariances are of the standardised parameters."""
 
     problem: Problem
-    log_likelihood: float
     units: float
     covariance: Array
     covariance_model: Array
@@ -57,8 +56,11 @@ class Fit(Estimate):
 
     @property
     def covariance_for_tests(self) -> Array:
+        return self.for_tests(self.covariance, self.covariance_model)
+
+    def for_tests(self, sandwich: Array, model_based: Array) -> Array:
         # The sandwich collapses in the sparse cells that Firth's penalty is for.
-        return self.covariance_model if self.problem.firth else self.covariance
+        return model_based if self.problem.firth else sandwich
 
 
 def fit(batches: Batches, problem: Problem, note: Note) -> Fit:
@@ -69,7 +71,6 @@ def fit(batches: Batches, problem: Problem, note: Note) -> Fit:
     return Fit(
         **vars(found),
         problem=problem,
-        log_likelihood=point.log_likelihood,
         units=point.sandwich.units,
         covariance=clustered_covariance(bread, point.sandwich),
         covariance_model=bread,
@@ -138,7 +139,7 @@ def _start(
     if earlier and earlier.design.parameters == design.parameters:
         beta = earlier.beta
     elif len(design):
-        per_interval = bool(problem.terms[0])
+        per_interval = has_interval_intercepts(problem.terms)
         censored, total = (seen.censored, at_risk) if per_interval else (seen.censored.sum(), at_risk.sum())
         prior = (seen.censored.sum() or at_risk.sum()) / 1e6 + problem.firth / 2
         lengths = space.lengths if per_interval else np.average(space.lengths, weights=at_risk)

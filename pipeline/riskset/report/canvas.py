@@ -22,7 +22,7 @@ from riskset.report.wording import in_full, number, shortened
 
 INK, GREY, RULE = "#1f2933", "#7b8794", "#e4e7eb"
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
-COLOURS = BLUE, RED, GREEN, *_ = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", GREY)
+COLOURS = BLUE, RED, *_ = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", GREY)
 
 WIDTH, TOP, BOTTOM, LEFT, RIGHT, GUTTER = 7.4, 0.28, 0.46, 0.78, 0.25, 0.78
 PANEL_HEIGHT, LINE_HEIGHT = 1.8, 0.18

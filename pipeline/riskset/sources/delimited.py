@@ -41,7 +41,7 @@ class DelimitedFile:
         tables = {delimiter: _leniently_split(head, delimiter) for delimiter in DELIMITERS}
         headers = {delimiter: _header_of(rows, wanted, delimiter) for delimiter, rows in tables.items()}
         self.delimiter = max(headers, key=lambda delimiter: headers[delimiter][0])
-        (self.mentions_found, *_), self.header_row = headers[self.delimiter]
+        _, self.header_row = headers[self.delimiter]
         rows = tables[self.delimiter]
         header, body = _filled(rows[self.header_row]), [row for row in rows[self.header_row + 1 :] if _filled(row)]
         if any("\0" in name for name in header):
