@@ -10,7 +10,7 @@ import psutil
 import riskset
 from benchmarks import markdown
 from benchmarks.workspace import WORKLOADS, Workspace, results_of, variant
-from riskset.progress import Progress
+from riskset.engine.progress import Progress
 
 WORKERS = 2
 

@@ -9,12 +9,12 @@ import duckdb
 import numpy as np
 
 from riskset.config.load import load_config
-from riskset.execution.budget import Budget
-from riskset.warehouse.catalogue import catalogue
-from riskset.warehouse.database import Database
-from riskset.warehouse.publish import Contents, check_destination, publish, store_schema
-from riskset.warehouse.runs import RunRecord
-from riskset.warehouse.templates import identifier
+from riskset.engine.budget import Budget
+from riskset.engine.database import Database
+from riskset.engine.templates import identifier
+from riskset.store.catalogue import catalogue
+from riskset.store.publish import Contents, check_destination, publish, store_schema
+from riskset.store.runs import RunRecord
 
 SPELLS = "SELECT range AS id, 1 AS first_t, 2 AS last_t, 'text ' || range AS note FROM range({})"
 SANDWICH = np.array([[4.0, 1.0, np.nan], [1.0, 9.0, 2.0], [np.nan, 2.0, 16.0]])

@@ -3,10 +3,10 @@
 from contextlib import contextmanager
 
 from riskset.config.source import Sourced
-from riskset.execution.budget import Budget
-from riskset.execution.scratch import scratch_folder
+from riskset.engine.budget import Budget
+from riskset.engine.database import Database
+from riskset.engine.scratch import scratch_folder
 from riskset.sources import open_source
-from riskset.warehouse.database import Database
 
 COHORT = {"id": "id", "exit": "time", "status": "status"}
 

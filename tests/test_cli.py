@@ -15,7 +15,7 @@ import pytest
 import riskset
 from commands import command, finish, start, write_study
 from publishing import query
-from riskset.terminal import printable
+from riskset.cli.terminal import printable
 
 
 @pytest.fixture

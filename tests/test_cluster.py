@@ -17,8 +17,8 @@ from reference.agreement import assert_same_results
 from reference.examples import FIVE_PEOPLE, refused, study, table
 from reference.simulated import informative_cohort
 from reference.studies import Plan, config_of
+from riskset.engine.progress import Progress
 from riskset.errors import DataError, ModelError
-from riskset.progress import Progress
 
 distributed = pytest.importorskip("distributed")
 

@@ -11,8 +11,8 @@ from scipy import stats
 
 import riskset
 from riskset.analysis.wald import chi_square_tail
-from riskset.model.compiled import Compiled
-from riskset.model.quantiles import quantiles
+from riskset.glm.compiled import Compiled
+from riskset.glm.quantiles import quantiles
 
 SCRIPT = """
 import sys, numpy as np
@@ -72,7 +72,7 @@ def test_python_gives_what_the_machine_code_gives(model, monkeypatch):
 @pytest.mark.parametrize("fetched", [0, 300, 10**6])
 @pytest.mark.parametrize("seed", range(5))
 def test_quantiles_by_histograms_are_numpys(seed, fetched, monkeypatch):
-    monkeypatch.setattr("riskset.model.quantiles.FEW_ENOUGH_TO_FETCH", fetched)
+    monkeypatch.setattr("riskset.glm.quantiles.FEW_ENOUGH_TO_FETCH", fetched)
     rng = np.random.default_rng(seed)
     values = np.concatenate([rng.standard_cauchy(3000) * 10.0 ** rng.integers(-9, 9), rng.integers(-2, 3, 2000)])
     strata, counts = rng.integers(0, 3, len(values)).astype(np.int32), rng.integers(1, 4, len(values))

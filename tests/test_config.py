@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from riskset.config.load import load_config, read_yaml
+from riskset.config.redaction import redact
 from riskset.config.schema import Config
 from riskset.errors import ConfigError
-from riskset.redaction import redact
 
 BASE = """\
 output: out/results.duckdb

@@ -11,9 +11,9 @@ import pytest
 
 import riskset
 from publishing import database, execute, publish_to, study
+from riskset.engine.templates import literal
 from riskset.errors import ConfigError, RisksetError
-from riskset.warehouse.export import export
-from riskset.warehouse.templates import literal
+from riskset.store.export import export
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ import psutil
 import pytest
 
 from riskset.config.schema import Resources
+from riskset.engine import budget, scratch
 from riskset.errors import ConfigError
-from riskset.execution import budget, scratch
 
 GB = 10**9
 

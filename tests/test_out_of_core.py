@@ -6,11 +6,11 @@ import pytest
 import riskset
 
 SCARCE_MEMORY = {
-    "riskset.cohort.batching.SHARE_OF_MEMORY_PER_READ": 2e-4,
-    "riskset.execution.parts.SHARE_OF_MEMORY_FOR_BATCHES": 0,
+    "riskset.risksets.batching.SHARE_OF_MEMORY_PER_READ": 2e-4,
+    "riskset.engine.parts.SHARE_OF_MEMORY_FOR_BATCHES": 0,
     "riskset.analysis.survival.BYTES_PER_SLOT": 50_000_000,
-    "riskset.model.quantiles.FEW_ENOUGH_TO_FETCH": 10,
-    "riskset.model.predictor.BLOCK_ROWS": 100,
+    "riskset.glm.quantiles.FEW_ENOUGH_TO_FETCH": 10,
+    "riskset.glm.predictor.BLOCK_ROWS": 100,
 }
 TABLES = ["model_coefficients", "model_intervals", "weight_summary", "truncation", "balance", "survival"]
 

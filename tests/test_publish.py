@@ -15,8 +15,8 @@ import riskset
 from publishing import SANDWICH, SPELLS, contents, database, execute, publish_to, query, study
 from riskset.config.schema import Config
 from riskset.errors import ConfigError, RisksetError
-from riskset.warehouse.publish import check_destination
-from riskset.warehouse.runs import unchanged
+from riskset.store.publish import check_destination
+from riskset.store.runs import unchanged
 
 
 @pytest.fixture

@@ -7,12 +7,12 @@ from riskset.errors import ConfigError, DataError, ModelError, RisksetError
 
 if TYPE_CHECKING:
     from riskset.audit import Audit, check, sql_of
+    from riskset.cli.starter import init
     from riskset.pipeline import run
-    from riskset.prediction import log_likelihood, predict
+    from riskset.prediction.predicting import log_likelihood, predict
     from riskset.results import Results
     from riskset.results import open_results as open
     from riskset.simulation import simulate
-    from riskset.starter import init
 
 __version__ = "0.1.0"
 
@@ -38,10 +38,10 @@ _HOMES = {
     "Audit": "audit.Audit",
     "Results": "results.Results",
     "check": "audit.check",
-    "init": "starter.init",
-    "log_likelihood": "prediction.log_likelihood",
+    "init": "cli.starter.init",
+    "log_likelihood": "prediction.predicting.log_likelihood",
     "open": "results.open_results",
-    "predict": "prediction.predict",
+    "predict": "prediction.predicting.predict",
     "run": "pipeline.run",
     "simulate": "simulation.simulate",
     "sql_of": "audit.sql_of",
@@ -51,7 +51,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'riskset' has no attribute '{name}'")
-    module, attribute = _HOMES[name].split(".")
+    module, attribute = _HOMES[name].rsplit(".", 1)
     return getattr(import_module(f"riskset.{module}"), attribute)
 
 

@@ -1,5 +1,5 @@
 """`python -m riskset` is the `riskset` command."""
 
-from riskset.cli import main
+from riskset.cli.commands import main
 
 main()

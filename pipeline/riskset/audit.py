@@ -10,16 +10,16 @@ from riskset.analysis.accounting import cohort_findings, cohort_row, exclusions_
 from riskset.analysis.findings import by_severity
 from riskset.analysis.fitted import flow_table
 from riskset.analysis.tables import to_rows
-from riskset.cohort.building import IRREGULAR_ROWS_LISTED
-from riskset.cohort.cohort import prepare
-from riskset.cohort.completeness import fitting_problems
-from riskset.cohort.inputs import open_inputs
-from riskset.cohort.risk_sets import build_risk_sets, workspace
 from riskset.config.load import ConfigLike, load_config
-from riskset.model.flow import flow
-from riskset.progress import Progress
-from riskset.redaction import redact
-from riskset.warehouse.templates import render
+from riskset.config.redaction import redact
+from riskset.engine.progress import Progress
+from riskset.engine.templates import render
+from riskset.glm.flow import flow
+from riskset.plan.inputs import open_inputs
+from riskset.risksets.building import IRREGULAR_ROWS_LISTED
+from riskset.risksets.cohort import prepare
+from riskset.risksets.completeness import fitting_problems
+from riskset.risksets.risk_sets import build_risk_sets, workspace
 
 Rows = list[dict[str, Any]]
 

@@ -11,15 +11,15 @@ from riskset.analysis.accounting import cohort_row
 from riskset.analysis.findings import enforce
 from riskset.analysis.fitted import fit_model
 from riskset.analysis.outcome import Outcome
-from riskset.cohort.cohort import prepare
-from riskset.cohort.completeness import require_fittable
-from riskset.cohort.inputs import Input, open_inputs
-from riskset.cohort.risk_sets import Workspace, build_risk_sets, workspace
 from riskset.config.load import ConfigLike, load_config
-from riskset.progress import Progress
+from riskset.engine.progress import Progress
+from riskset.plan.inputs import Input, open_inputs
 from riskset.results import Results
-from riskset.warehouse.publish import check_destination, publish
-from riskset.warehouse.runs import RunRecord, unchanged
+from riskset.risksets.cohort import prepare
+from riskset.risksets.completeness import require_fittable
+from riskset.risksets.risk_sets import Workspace, build_risk_sets, workspace
+from riskset.store.publish import check_destination, publish
+from riskset.store.runs import RunRecord, unchanged
 
 if TYPE_CHECKING:
     from distributed import Client

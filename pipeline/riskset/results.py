@@ -11,25 +11,25 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from riskset.config.paths import is_same_file
 from riskset.config.schema import Resources
 from riskset.config.source import Sourced
+from riskset.engine.budget import local_budget
+from riskset.engine.database import Database, Row, explained
+from riskset.engine.locks import NotADatabaseError, attach
+from riskset.engine.scratch import scratch_folder
+from riskset.engine.templates import render
 from riskset.errors import ConfigError, RisksetError, counted, suggestion
-from riskset.execution.budget import local_budget
-from riskset.execution.files import is_same_file
-from riskset.execution.scratch import scratch_folder
-from riskset.warehouse.catalogue import catalogue
-from riskset.warehouse.database import Database, Row, explained
-from riskset.warehouse.export import export
-from riskset.warehouse.locks import NotADatabaseError, attach
-from riskset.warehouse.ownership import MANIFEST, RESULTS, Inventory, Object, store_of, take_inventory
-from riskset.warehouse.templates import render
+from riskset.store.catalogue import catalogue
+from riskset.store.export import export
+from riskset.store.ownership import MANIFEST, RESULTS, Inventory, Object, store_of, take_inventory
 
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
     from matplotlib.figure import Figure
 
-    from riskset.warehouse.covariances import Covariance
+    from riskset.store.covariances import Covariance
 
 
 class Results:
@@ -88,7 +88,7 @@ class Results:
 
     def covariance_matrices(self, model: str | None = None) -> Covariance:
         """The terms, the sandwich and the inverse information, of the first model unless one is named."""
-        from riskset.warehouse.covariances import read_covariance
+        from riskset.store.covariances import read_covariance
 
         with self.connect() as db:
             return read_covariance(db, self.schema, self.model_name(model))

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from riskset.analysis.tables import Finding, Table, from_rows
-from riskset.cohort.cohort import Cohort
-from riskset.cohort.models import INTERVALS
 from riskset.errors import counted, some
+from riskset.plan.models import INTERVALS
+from riskset.risksets.cohort import Cohort
 
 REASONS = {
     "after_as_of": "It starts after as_of.",

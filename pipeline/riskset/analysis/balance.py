@@ -6,12 +6,13 @@ import numpy as np
 
 from riskset.analysis.tables import Table, ratio, table
 from riskset.analysis.weights import Weighting, censored_rows, path_products, staying
-from riskset.cohort.cohort import Cohort
-from riskset.model.batch import Array, Batch
-from riskset.model.by_interval import IntervalSums
-from riskset.model.columns import Column, Columns
-from riskset.model.predictor import block_edges
-from riskset.model.terms import NUMERIC
+from riskset.engine.totals import Array
+from riskset.glm.batch import Batch
+from riskset.glm.by_interval import IntervalSums
+from riskset.glm.columns import Column, Columns
+from riskset.glm.predictor import block_edges
+from riskset.glm.terms import NUMERIC
+from riskset.risksets.cohort import Cohort
 
 
 class Balance(NamedTuple):

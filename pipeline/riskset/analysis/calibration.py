@@ -8,14 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from riskset.analysis.tables import ratio
-from riskset.cohort.cohort import Cohort
-from riskset.cohort.formula import Expression
-from riskset.cohort.models import ModelPlan
-from riskset.model import links
-from riskset.model.batch import Array, Batch
-from riskset.model.compiled import compiled
-from riskset.model.fit import Fit
-from riskset.model.predictor import Predictor
+from riskset.engine.totals import Array
+from riskset.glm import links
+from riskset.glm.batch import Batch
+from riskset.glm.compiled import compiled
+from riskset.glm.fit import Fit
+from riskset.glm.predictor import Predictor
+from riskset.plan.formula import Expression
+from riskset.plan.models import ModelPlan
+from riskset.risksets.cohort import Cohort
 
 ROWS, OBSERVED, EXPECTED, VARIANCE = range(4)
 MOST_BANDS, FINE_BINS = 8, 60

@@ -14,10 +14,11 @@ import numpy as np
 
 from riskset.analysis.resampling import Draw
 from riskset.analysis.weights import Weighting
-from riskset.execution.parts import Part
-from riskset.model import links
-from riskset.model.batch import Array, Batch, Stretches
-from riskset.model.compiled import compiled
+from riskset.engine.parts import Part
+from riskset.engine.totals import Array
+from riskset.glm import links
+from riskset.glm.batch import Batch, Stretches
+from riskset.glm.compiled import compiled
 
 MOST_TERMS, STEEPEST, ROUNDING = 80, 20.0, 1e-17
 SLOT, LEVEL, SLOPE, EVENT = range(4)

@@ -7,14 +7,14 @@ import numpy as np
 
 from riskset.analysis.calibration import Calibration, calibrate
 from riskset.analysis.tables import Table, ratio, table
-from riskset.cohort.cohort import Cohort
-from riskset.cohort.models import ModelPlan
+from riskset.engine.progress import Note
+from riskset.engine.totals import Array
 from riskset.errors import ModelError
-from riskset.model.batch import Array
-from riskset.model.fit import Fit, fit
-from riskset.model.flow import Flow, flow
-from riskset.model.terms import Parameter
-from riskset.progress import Note
+from riskset.glm.fit import Fit, fit
+from riskset.glm.flow import Flow, flow
+from riskset.glm.terms import Parameter
+from riskset.plan.models import ModelPlan
+from riskset.risksets.cohort import Cohort
 
 
 @dataclass(frozen=True)

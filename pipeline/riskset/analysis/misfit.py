@@ -20,8 +20,8 @@ from riskset.analysis.calibration import (
 from riskset.analysis.fitted import Fitted
 from riskset.analysis.tables import Z_95, Finding, Table, ratio, stacked, table
 from riskset.analysis.wald import chi_square_tail
+from riskset.engine.totals import Array
 from riskset.errors import some
-from riskset.model.batch import Array
 
 DECILES, GROUPS_OF_A_NUMBER = 10, 5
 FALSE_ALARMS = 1e-3  # the chance that a true model raises one, shared among all the tests

@@ -7,7 +7,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from riskset.analysis import accounting, estimates, stored
+from riskset.analysis import accounting, estimates
 from riskset.analysis.balance import balance, balance_table
 from riskset.analysis.findings import by_severity
 from riskset.analysis.fitted import Fitted, intervals_table
@@ -19,17 +19,18 @@ from riskset.analysis.views import views
 from riskset.analysis.wald import term_tests_table
 from riskset.analysis.weight_findings import weight_findings
 from riskset.analysis.weights import Weighting, distribution
-from riskset.cohort.cohort import Cohort
-from riskset.cohort.plan import Plan
-from riskset.cohort.risk_sets import Workspace
 from riskset.config.analysis import Weights
-from riskset.execution.parts import Part
-from riskset.progress import Progress
-from riskset.redaction import redact
-from riskset.warehouse.columns import lists, numbers
-from riskset.warehouse.contents import Contents
-from riskset.warehouse.ownership import Object, store_of
-from riskset.warehouse.templates import render
+from riskset.config.redaction import redact
+from riskset.engine.columns import lists, numbers
+from riskset.engine.parts import Part
+from riskset.engine.progress import Progress
+from riskset.engine.templates import render
+from riskset.plan.plan import Plan
+from riskset.prediction import stored
+from riskset.risksets.cohort import Cohort
+from riskset.risksets.risk_sets import Workspace
+from riskset.store.contents import Contents
+from riskset.store.ownership import Object, store_of
 
 
 @dataclass

@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from riskset.model.batch import Array, Batch, Batches
+from riskset.engine.totals import Array
+from riskset.glm.batch import Batch, Batches
 
 T = TypeVar("T")
 

@@ -11,12 +11,13 @@ from riskset.analysis.fitted import Fitted
 from riskset.analysis.resampling import Draw, Resampled
 from riskset.analysis.tables import Finding, Table, ratio, table
 from riskset.analysis.weights import Weighting
-from riskset.cohort.cohort import Cohort
 from riskset.config.analysis import Weights
+from riskset.engine.progress import Note
+from riskset.engine.totals import Array
 from riskset.errors import ModelError, counted
-from riskset.model.batch import Array, Batch
-from riskset.model.fit import estimate
-from riskset.progress import Note
+from riskset.glm.batch import Batch
+from riskset.glm.fit import estimate
+from riskset.risksets.cohort import Cohort
 
 BYTES_PER_SLOT = 600
 LARGE_HAZARD, MANY_FAILURES = 0.1, 0.05

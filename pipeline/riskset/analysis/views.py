@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riskset.analysis.fitted import Fitted
-from riskset.cohort.cohort import Cohort
-from riskset.cohort.models import ModelPlan
-from riskset.model.batch import Array
-from riskset.model.cells import Cells
-from riskset.model.columns import Column
-from riskset.model.limits import NO_LIMIT
-from riskset.warehouse.templates import render
+from riskset.engine.templates import render
+from riskset.engine.totals import Array
+from riskset.glm.cells import Cells
+from riskset.glm.columns import Column
+from riskset.glm.limits import NO_LIMIT
+from riskset.plan.models import ModelPlan
+from riskset.risksets.cohort import Cohort
 
 
 class Lookup(NamedTuple):

@@ -7,10 +7,10 @@ import numpy as np
 
 from riskset.analysis.fitted import Fitted
 from riskset.analysis.tables import Table, from_rows
-from riskset.model.batch import Array
-from riskset.model.design import time_basis
-from riskset.model.identifiability import ALIASED, correlations, smallest_pivot
-from riskset.model.terms import Term, term_name
+from riskset.engine.totals import Array
+from riskset.glm.design import time_basis
+from riskset.glm.identifiability import ALIASED, correlations, smallest_pivot
+from riskset.glm.terms import Term, term_name
 
 
 def chi_square_tail(statistic: float, df: int) -> float:

@@ -7,9 +7,10 @@ import numpy as np
 from riskset.analysis.balance import Balance
 from riskset.analysis.fitted import Fitted
 from riskset.analysis.tables import Finding, Table, to_rows
-from riskset.cohort.cohort import Cohort
+from riskset.engine.totals import Array
 from riskset.errors import some
-from riskset.model.batch import Array, Batch
+from riskset.glm.batch import Batch
+from riskset.risksets.cohort import Cohort
 
 HEAVY_WEIGHT, LEAST_EFFECTIVE_SHARE, MEAN_TOLERANCE, IMBALANCE = 20, 0.25, 0.1, 0.1
 

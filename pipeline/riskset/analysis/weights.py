@@ -10,12 +10,13 @@ import numpy as np
 from riskset.analysis.fitted import Fitted
 from riskset.analysis.tables import Table, ratio, stacked, table
 from riskset.config.analysis import Truncation
+from riskset.engine.totals import Array, Largest
 from riskset.errors import ModelError
-from riskset.model import links
-from riskset.model.batch import Array, Batch, Batches, Largest
-from riskset.model.compiled import compiled
-from riskset.model.predictor import Predictor
-from riskset.model.quantiles import Counts, Histograms, quantiles
+from riskset.glm import links
+from riskset.glm.batch import Batch, Batches
+from riskset.glm.compiled import compiled
+from riskset.glm.predictor import Predictor
+from riskset.glm.quantiles import Counts, Histograms, quantiles
 
 KINDS = ("weight", "stabilized")
 QUANTILES = {"p01": 0.01, "p25": 0.25, "median": 0.5, "p75": 0.75, "p99": 0.99}

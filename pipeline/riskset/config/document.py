@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
+from riskset.config.redaction import redact
 from riskset.errors import ConfigError
-from riskset.redaction import redact
 
 MOST_BYTES = 2_000_000
 MOST_VALUES = 200_000

@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from riskset.config.document import read_yaml
-from riskset.config.paths import absolute
+from riskset.config.paths import absolute, is_same_file
 from riskset.config.schema import Config
 from riskset.config.substitution import with_environment, with_override
 from riskset.config.validation import validate
 from riskset.errors import ConfigError
-from riskset.execution.files import is_same_file
 
 __all__ = ["ConfigLike", "load_config", "output_of", "read_yaml", "validate"]
 

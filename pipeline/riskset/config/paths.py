@@ -20,6 +20,10 @@ def absolute(path: str | PathLike[str], folder: Path) -> Path:
     return (folder / os.path.expanduser(path)).absolute()  # noqa: PTH111 (Path raises on a name like ~x.csv)
 
 
+def is_same_file(one: Path, other: Path) -> bool:
+    return one.samefile(other) if one.exists() and other.exists() else one.resolve() == other.resolve()
+
+
 def format_of(file: Path) -> str | None:
     plain = Path(file.stem) if file.suffix.lower() in COMPRESSIONS else file
     return next((name for name, suffixes in SUFFIXES.items() if plain.suffix.lower() in suffixes), None)

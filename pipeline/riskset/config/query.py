@@ -11,7 +11,7 @@ from typing import Any
 import duckdb
 
 from riskset.config.paths import absolute, format_of
-from riskset.warehouse.templates import identifier, literal, render
+from riskset.engine.templates import identifier, literal, render
 
 Node = dict[str, Any]
 

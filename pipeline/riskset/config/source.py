@@ -17,7 +17,7 @@ from pydantic import (
 
 from riskset.config.base import Section
 from riskset.config.paths import absolute, matching_files
-from riskset.redaction import redact
+from riskset.config.redaction import redact
 
 POSTGRES_SCHEMES = ("postgresql://", "postgres://")
 

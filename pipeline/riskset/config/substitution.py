@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from riskset.config.document import parse_yaml, typed
+from riskset.config.redaction import redact
 from riskset.errors import ConfigError
-from riskset.redaction import redact
 
 _VARIABLE = re.compile(r"\$(?P<escape>\$)?\{(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^}]*))?\}")
 

@@ -10,8 +10,8 @@ from pydantic import BaseModel, BeforeValidator, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
+from riskset.config.redaction import redact
 from riskset.errors import ConfigError, suggestion
-from riskset.redaction import redact
 
 S = TypeVar("S", bound=BaseModel)
 

@@ -11,8 +11,9 @@ from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUn
 from markupsafe import Markup
 
 from riskset.config.duration import duration
+from riskset.config.paths import is_same_file
+from riskset.engine.files import replacing
 from riskset.errors import ConfigError, counted
-from riskset.execution.files import is_same_file, replacing
 from riskset.report import wording
 from riskset.report.plots import draw
 from riskset.report.stored import MOST_EVENTS, MOST_GROUPS, Stored, grouped, spread

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from riskset.config.paths import format_of, matching_files
 from riskset.config.source import Relation, Sourced
+from riskset.engine.database import Database
 from riskset.errors import DataError, suggestion
 from riskset.sources.databases import DuckDBSource
 from riskset.sources.excel import ExcelSource
@@ -16,7 +17,6 @@ from riskset.sources.readings import Readings, Role
 from riskset.sources.source import Source
 from riskset.sources.statistical import StatisticalSource
 from riskset.sources.text import TextSource
-from riskset.warehouse.database import Database
 
 __all__ = ["Readings", "Role", "Source", "open_source"]
 

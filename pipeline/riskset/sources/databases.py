@@ -11,13 +11,13 @@ from uuid import uuid4
 import duckdb
 
 from riskset.config.query import Query
+from riskset.config.redaction import redact
 from riskset.config.source import Relation, Sourced
+from riskset.engine.database import Database
+from riskset.engine.locks import attach
 from riskset.errors import ConfigError, DataError, RisksetError, some, suggestion
-from riskset.redaction import redact
 from riskset.sources.conversion import USUAL_MISSING_VALUES
 from riskset.sources.source import Source
-from riskset.warehouse.database import Database
-from riskset.warehouse.locks import attach
 
 ALIAS = "_riskset_source"
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from riskset.engine.extras import require
 from riskset.errors import ConfigError, DataError
-from riskset.extras import require
 from riskset.sources.delimited import LINES_FOR_HEADER, DelimitedFile
 from riskset.sources.text import TextSource
 

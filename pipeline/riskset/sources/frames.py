@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from riskset.config.source import Sourced, frame_label
+from riskset.engine.database import Database
 from riskset.sources.source import Source
-from riskset.warehouse.database import Database
 
 if TYPE_CHECKING:
     import pyarrow as pa

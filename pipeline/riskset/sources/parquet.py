@@ -4,9 +4,9 @@ import glob
 from pathlib import Path
 
 from riskset.config.source import Sourced
+from riskset.engine.database import Database
 from riskset.errors import DataError, RisksetError
 from riskset.sources.source import FileSource, short_name
-from riskset.warehouse.database import Database
 
 
 class ParquetSource(FileSource):

@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from typing import Any
 from uuid import uuid4
 
+from riskset.config.redaction import redact
 from riskset.config.source import Relation, Sourced
+from riskset.engine.database import Database
+from riskset.engine.extras import require
+from riskset.engine.templates import render
 from riskset.errors import ConfigError, DataError
-from riskset.extras import require
-from riskset.redaction import redact
 from riskset.sources.databases import bare, name_parts
 from riskset.sources.frames import registered
 from riskset.sources.source import Source
-from riskset.warehouse.database import Database
-from riskset.warehouse.templates import render
 
 CONNECT_SECONDS = 30
 # The classes of SQLSTATE that mean a mistake in the config: syntax or names, schema, writing, unsupported.

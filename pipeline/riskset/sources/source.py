@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from riskset.config.source import Sourced
+from riskset.engine.database import Database
 from riskset.errors import DataError, counted
 from riskset.sources.conversion import Conversion
 from riskset.sources.readings import Readings, Role
-from riskset.warehouse.database import Database
 
 LARGEST_HASHED_BYTES = 16_000_000
 

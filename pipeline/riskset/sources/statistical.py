@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from riskset.config.source import Sourced
+from riskset.engine.database import Database
+from riskset.engine.extras import require
 from riskset.errors import DataError
-from riskset.extras import require
 from riskset.sources.frames import registered
 from riskset.sources.source import FileSource, short_name
-from riskset.warehouse.database import Database
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -12,11 +12,11 @@ from weakref import WeakKeyDictionary
 import duckdb
 
 from riskset.config.source import Sourced
+from riskset.engine.database import Database
 from riskset.errors import DataError
 from riskset.sources.delimited import LONGEST_ROW, DelimitedFile
 from riskset.sources.readings import Readings, Role
 from riskset.sources.source import FileSource, short_name
-from riskset.warehouse.database import Database
 
 # For each database, the tables read from text: where from, and with which columns.
 _LOADED: WeakKeyDictionary[Database, dict[str, tuple[Any, dict[str, Role]]]] = WeakKeyDictionary()

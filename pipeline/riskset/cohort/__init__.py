@@ -1,1 +1,0 @@
-"""From a config to spells, and from spells to batches of arrays."""

@@ -1,0 +1,1 @@
+"""Where work runs: DuckDB, memory, threads, scratch space, this machine or a cluster."""

@@ -1,0 +1,96 @@
+"""The one gateway to DuckDB: every query is a named script, and a failure says which."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+from uuid import uuid4
+
+import duckdb
+
+from riskset.engine.budget import Budget
+from riskset.engine.templates import render
+from riskset.errors import ConfigError, DataError, RisksetError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+DUCKDB_SHARE_OF_MEMORY = 0.5
+MEMORY_PER_THREAD = 200_000_000  # with less, DuckDB runs out of memory before it can spill
+
+Row = dict[str, Any]
+
+
+class Database:
+    """An in-memory DuckDB that spills to scratch space."""
+
+    def __init__(self, budget: Budget, scratch: Path) -> None:
+        self.budget, self.scratch = budget, scratch
+        self.log: list[str] = []
+        self.connection = duckdb.connect(
+            config={
+                "memory_limit": f"{int(budget.memory * DUCKDB_SHARE_OF_MEMORY)}B",
+                "threads": min(budget.threads, max(budget.memory // MEMORY_PER_THREAD, 1)),
+                "temp_directory": str(scratch / f"spill-{uuid4().hex}"),
+                "autoinstall_known_extensions": False,
+                "python_enable_replacements": False,
+            }
+        )
+        self.run("session")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.connection.close()
+
+    def run(self, script: str, /, **values: Any) -> None:
+        """Run a script that creates or changes something. `log` keeps its SQL."""
+        sql = render(script, **values)
+        self.log.append(sql)
+        with explained(script):
+            self.connection.execute(sql)
+
+    def rows(self, script: str, /, **values: Any) -> list[Row]:
+        with explained(script):
+            result = self.connection.execute(render(script, **values))
+            names = [column[0] for column in result.description]
+            return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    def row(self, script: str, /, **values: Any) -> Row:
+        return self.rows(script, **values)[0]
+
+    def arrow(self, script: str, /, **values: Any) -> pa.Table:
+        with explained(script):
+            return self.connection.sql(render(script, **values)).to_arrow_table()
+
+    def types(self, script: str, /, **values: Any) -> dict[str, str]:
+        """The columns that a query would give, without running it."""
+        with explained(script):
+            relation = self.connection.sql(render(script, **values))
+            return dict(zip(relation.columns, map(str, relation.types), strict=True))
+
+
+@contextmanager
+def explained(script: str) -> Iterator[None]:
+    """Turn DuckDB's errors into ours. Users' SQL is what fails to bind, and their data what fails to convert."""
+    try:
+        yield
+    except RuntimeError as error:
+        if "interrupted" in str(error):
+            raise KeyboardInterrupt from error
+        raise
+    except duckdb.Error as error:
+        cause = str(error).split("\n\nLINE ")[0].strip() + f" (in step {script})"
+        if isinstance(error, duckdb.InterruptException):
+            raise KeyboardInterrupt from error
+        if isinstance(error, duckdb.OutOfMemoryException):
+            remedy = "Raise resources.memory_limit, or free space in resources.temp_directory."
+            raise RisksetError(f"{cause.splitlines()[0]} {remedy}") from error
+        if isinstance(error, duckdb.BinderException | duckdb.ParserException | duckdb.CatalogException):
+            raise ConfigError(cause) from error
+        if isinstance(error, duckdb.DataError | duckdb.InvalidInputException):
+            raise DataError(cause) from error
+        raise RisksetError(cause) from error

@@ -1,1 +1,0 @@
-"""Where work runs: memory, threads, scratch space, this machine or a cluster."""

@@ -1,0 +1,70 @@
+"""Spells as arrays, and sums over all the batches of a cohort."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
+
+import numpy as np
+
+from riskset.engine.totals import Array
+
+T = TypeVar("T")
+
+
+class Stretches(NamedTuple):
+    """Unbroken stretches of observation, from a share of one interval to a share of another."""
+
+    person: Array
+    group: Array
+    entry: Array
+    entry_share: Array
+    exit: Array
+    exit_share: Array
+    outcome: Array
+    weight: Array
+    key: Array
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Whole people (and whole clusters), each with their spells in time order.
+
+    Intervals are counted from 0. Laid end to end, the rows of spell s are start[s] to start[s + 1].
+    """
+
+    person: Array
+    unit: Array  # the independent unit: the cluster, or else the person
+    first: Array
+    start: Array
+    outcome: Array  # how the last interval ends: k for the k-th cause, -k for the k-th event, else 0
+    values: Array  # one row per variable; NaN is missing, and a category is its level's number
+    count: Array  # how many people share this path
+    weight: Array  # their summed weight
+    continues: Array | None = None  # whether the person is at risk in the next interval too
+    exposure: Array | None = None  # time observed in the last interval
+    length: Array | None = None  # the interval's length, where that depends on the person's calendar
+    key: Array | None = None  # a hash of the unit's id
+    stretches: Stretches | None = None
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    @property
+    def intervals(self) -> Array:
+        """Each row's interval."""
+        return np.arange(self.start[-1]) + self.by_row(self.first - self.start[:-1])
+
+    def by_row(self, by_spell: Array) -> Array:
+        return np.repeat(by_spell, np.diff(self.start))
+
+    def reweighted(self, weight_of: Callable[[Array], Array]) -> Self:
+        """The batch with each unit's weight multiplied by a function of its key."""
+        assert self.key is not None and self.stretches is not None
+        stretches = self.stretches._replace(weight=self.stretches.weight * weight_of(self.stretches.key))
+        return replace(self, weight=self.weight * weight_of(self.key), stretches=stretches)
+
+
+class Batches(Protocol):
+    def total(self, function: Callable[..., T], *arguments: Any) -> T:
+        """The sum of function(batch, *arguments) over all batches, in a fixed order."""
+        ...

@@ -1,0 +1,64 @@
+"""Dense, standardised columns, made block by block from a batch's variables."""
+
+from collections.abc import Sequence
+from math import hypot, prod
+
+import numpy as np
+
+from riskset.engine.totals import Array
+from riskset.glm.compiled import compiled
+from riskset.glm.terms import NUMERIC, Indicator, Space
+
+Column = tuple[Indicator, ...]
+
+TILE = 64  # spells that are turned from columns into rows at a time, within the fastest cache
+
+
+class Columns:
+    def __init__(
+        self, columns: Sequence[Column], centred: Sequence[bool], space: Space, standardised: bool = True
+    ) -> None:
+        self.columns = list(columns)
+        self.centres, self.spreads = np.zeros(len(columns)), np.ones(len(columns))
+        self.reach = 1.0  # about the largest standardised value
+        for j, column in enumerate(columns if standardised else ()):
+            scales = [space.scales[variable] for variable, level in column if level == NUMERIC]
+            if centred[j] and len(column) == len(scales) == 1:
+                self.centres[j], self.spreads[j] = scales[0].centre, scales[0].spread or 1
+            else:
+                self.spreads[j] = prod(hypot(scale.centre, scale.spread) or 1 for scale in scales)
+            self.reach = max(self.reach, prod(scale.reach for scale in scales) / self.spreads[j])
+        self._ends = np.cumsum([0, *map(len, columns)])
+        factors = [(space.index[variable], level) for column in columns for variable, level in column]
+        self._factors = np.array(factors, np.int64).reshape(-1, 2)
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    def of_spells(self, values: Array, spells: slice) -> Array:
+        """One row per spell. What is missing becomes 0, so that it spoils no sum."""
+        x = np.empty((spells.stop - spells.start, len(self)))
+        _fill_columns(values, spells.start, self._ends, self._factors, self.centres, self.spreads, x)
+        return x
+
+
+@compiled
+def _fill_columns(
+    values: Array, first_spell: int, ends: Array, factors: Array, centres: Array, spreads: Array, x: Array
+) -> None:
+    for begin in range(0, len(x), TILE):
+        tile, spell = x[begin : begin + TILE], first_spell + begin
+        for j in range(x.shape[1]):
+            centre, scale = centres[j], 1 / spreads[j]
+            if ends[j + 1] - ends[j] == 1 and factors[ends[j], 1] == NUMERIC:
+                variable = values[factors[ends[j], 0], spell:]
+                for s in range(len(tile)):
+                    tile[s, j] = (variable[s] - centre) * scale if abs(variable[s]) < np.inf else 0
+                continue
+            for s in range(len(tile)):
+                tile[s, j] = scale
+            for k in range(ends[j], ends[j + 1]):
+                variable, level = values[factors[k, 0], spell:], factors[k, 1]
+                for s in range(len(tile)):
+                    factor = variable[s] if level == NUMERIC else variable[s] == level
+                    tile[s, j] = tile[s, j] * factor if abs(variable[s]) < np.inf else 0

@@ -1,0 +1,167 @@
+"""How parameters meet rows, without a person-period matrix.
+
+A row's linear predictor is  sum_j x[s, j] * effect[t, j]  +  sum_j x[s, j] * slope[j]  +  sum_m level[cell[s, m]]:
+
+- *varying* columns have an effect in each interval. Column 0 is constant, so its effect is the baseline.
+- *static* columns have one slope.
+- *coded* terms are made of categories alone. They are looked up, and never become columns.
+
+The fit works on standardised parameters, in that order. `to_raw` gives them as the user wrote them.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from riskset.engine.totals import Array
+from riskset.glm.cells import Cells
+from riskset.glm.columns import Column, Columns
+from riskset.glm.terms import INTERVAL, NUMERIC, Parameter, Space, Term, has_interval_intercepts
+
+NEGLIGIBLE = 1e-10
+
+
+class Design:
+    def __init__(
+        self,
+        terms: Sequence[Term],
+        parameters: Sequence[Parameter],
+        space: Space,
+        live: Array,
+        standardised: bool = True,
+    ) -> None:
+        """`live` marks the intervals that have rows to fit."""
+        self.terms, self.live = terms, live
+        timed = {(), *(parameter.of_spell for parameter in parameters if parameter.of_time)}
+        varying: dict[Column, list[Parameter]] = {(): []}
+        static, coded = [], []
+        for parameter in parameters:
+            if parameter.of_spell in timed:
+                varying.setdefault(parameter.of_spell, []).append(parameter)
+            elif all(level != NUMERIC for _, level in parameter.of_spell):
+                coded.append(parameter)
+            else:
+                static.append(parameter)
+        self.parameters = [*(p for block in varying.values() for p in block), *static, *coded]
+        position = {parameter: k for k, parameter in enumerate(self.parameters)}
+        self.as_written = np.array([position[parameter] for parameter in parameters], np.int64)
+        self.varying, self.timed = len(varying), sum(map(len, varying.values()))
+        self.blocks = [np.array([position[p] for p in block], np.int64) for block in varying.values()]
+        self.bases = [time_basis(block, space) * live[:, None] for block in varying.values()]
+
+        # A column may be centred only if the baseline can absorb what that takes away.
+        absorbed = [self._in_baseline(basis) for basis in self.bases[1:]]
+        absorbed += [self._in_baseline(live[:, None].astype(float))] * len(static)
+        columns = [*varying, *(parameter.of_spell for parameter in static)]
+        self.columns = Columns(columns, [False, *(found is not None for found in absorbed)], space, standardised)
+        self._absorbed = absorbed
+        self._lay_out_time(standardised)
+        self._lay_out_codes(coded, space)
+        self.bases = []  # large, and a design is sent to every worker in every pass
+
+    def __len__(self) -> int:
+        return len(self.parameters)
+
+    @property
+    def static(self) -> slice:
+        return slice(self.timed, self.timed + len(self.columns) - self.varying)
+
+    @property
+    def intercepts(self) -> slice:
+        """The parameters whose indicators, between them, cover every row once."""
+        return slice(self.live.sum() if has_interval_intercepts(self.terms) else 1)
+
+    def effects(self, beta: Array) -> Array:
+        """effect[t, j] of the varying columns."""
+        place = np.arange(len(self.live))[:, None] * self.varying + self.time_column
+        contributions = self.time_value * np.append(beta, 0)[self.time_parameter]
+        sums = np.bincount(place.ravel(), contributions.ravel(), len(self.live) * self.varying)
+        return sums.astype(float).reshape(-1, self.varying)
+
+    def to_raw(self, standardised: Array) -> Array:
+        """Rows of standardised parameters, turned into the parameters that the formula names."""
+        raw = standardised.astype(float)
+        owners = [*self.blocks, *(np.array([k]) for k in range(self.static.start, self.static.stop))]
+        for j, own in enumerate(owners):
+            if j < self.varying and (unmix := self._unmix[j]) is not None:
+                raw[own] = unmix @ raw[own]
+            raw[own] /= self.columns.spreads[j]
+        centred = [j for j in range(1, len(owners)) if self.columns.centres[j]]
+        if centred:
+            shifts = np.hstack([self.columns.centres[j] * self._absorbed[j - 1] for j in centred])
+            raw[self.blocks[0]] -= shifts @ raw[np.concatenate([owners[j] for j in centred])]
+        return raw
+
+    def _in_baseline(self, functions: Array) -> Array | None:
+        """The baseline's coefficients that give these functions of t, if any do."""
+        baseline = self.bases[0]
+        if not baseline.size:
+            return None
+        if is_per_interval([self.parameters[k] for k in self.blocks[0]]) and baseline.sum() == self.live.sum():
+            coefficients = baseline.T @ functions
+        else:
+            sizes = np.linalg.norm(baseline, axis=0).clip(1e-300)
+            coefficients = np.linalg.lstsq(baseline / sizes, functions)[0] / sizes[:, None]
+        exact = np.abs(baseline @ coefficients - functions).max(axis=0) <= NEGLIGIBLE * np.abs(functions).max(axis=0)
+        return coefficients if exact.all() else None
+
+    def _lay_out_time(self, standardised: bool) -> None:
+        """For each interval, the few (parameter, column, value) that are not zero there."""
+        self._unmix: list[Array | None] = []
+        entries = []
+        for j, (block, basis) in enumerate(zip(self.blocks, self.bases, strict=True)):
+            unmix = None
+            if standardised and len(block) and not is_per_interval([self.parameters[k] for k in block]):
+                basis, unmix = _orthonormal(basis, self.live.sum())
+            self._unmix.append(unmix)
+            t, k = basis.nonzero()
+            entries.append((t, block[k], np.full(len(t), j), basis[t, k]))
+        t, parameter, column, value = (np.concatenate(part) for part in zip(*entries, strict=True))
+        order = np.argsort(t, kind="stable")
+        slot = np.empty(len(t), np.int64)
+        slot[order] = np.arange(len(t)) - np.searchsorted(t[order], t[order])
+        shape = (len(self.live), slot.max(initial=-1) + 1)
+        self.time_parameter, self.time_column = np.zeros(shape, np.int64), np.zeros(shape, np.int64)
+        self.time_value = np.zeros(shape)
+        self.time_parameter[t, slot], self.time_column[t, slot], self.time_value[t, slot] = parameter, column, value
+
+    def _lay_out_codes(self, coded: Sequence[Parameter], space: Space) -> None:
+        """For each cell of a coded term, its place after the columns; -1 for a reference."""
+        by_term = defaultdict(list)
+        for place, parameter in enumerate(coded, len(self.columns)):
+            by_term[parameter.term].append((place, dict(parameter.of_spell)))
+        self.cells = Cells([self.terms[number] for number in by_term], space)
+        self.places = np.full(len(self.cells), -1, np.int32)
+        self.width = len(self.columns) + len(coded)
+        for number, (term, members) in enumerate(zip(self.cells.terms, by_term.values(), strict=True)):
+            for place, levels in members:
+                self.places[self.cells.number(number, [levels[factor.variables[0]] for factor in term])] = place
+
+
+def is_per_interval(parameters: Sequence[Parameter]) -> bool:
+    return any(variable == INTERVAL for parameter in parameters for variable, _ in parameter.of_time)
+
+
+def time_basis(parameters: Sequence[Parameter], space: Space) -> Array:
+    """Each parameter's function of t, as a column."""
+    basis = np.ones((len(parameters), len(space.lengths)))
+    for function, parameter in zip(basis, parameters, strict=True):
+        for variable, level in parameter.of_time:
+            function *= space.of_time[variable] if level == NUMERIC else space.of_time[variable] == level
+    return basis.T
+
+
+def _orthonormal(basis: Array, size: int) -> tuple[Array, Array]:
+    """Gram-Schmidt, so that t and t**2 are as easy to fit as any columns. A redundant function becomes 0."""
+    result, unmix = basis.copy(), np.eye(basis.shape[1])
+    for k in range(basis.shape[1]):
+        for _ in range(2):  # once more, for what rounding left
+            overlap = result[:, :k].T @ result[:, k] / size
+            result[:, k] -= result[:, :k] @ overlap
+            unmix[:, k] -= unmix[:, :k] @ overlap
+        left = np.linalg.norm(result[:, k])
+        scale = np.sqrt(size) / left if left > NEGLIGIBLE * np.linalg.norm(basis[:, k]) else 0
+        result[:, k] *= scale
+        unmix[:, k] *= scale
+    return result, unmix

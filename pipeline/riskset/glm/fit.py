@@ -1,0 +1,197 @@
+"""One model, from its terms to its estimates: limits, identifiability, IRLS, variances."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from riskset.engine.progress import Note
+from riskset.engine.totals import Array
+from riskset.errors import ModelError, some
+from riskset.glm.batch import Batches
+from riskset.glm.design import Design
+from riskset.glm.identifiability import aliases
+from riskset.glm.irls import Divergence, Iteration, Point, evaluate, inverse, solve, solve_firth
+from riskset.glm.limits import Limit, LimitTable, Survey, survey
+from riskset.glm.links import CLOGLOG, EXPONENTIAL, linear_predictor
+from riskset.glm.predictor import Predictor
+from riskset.glm.refusals import alias_messages, divergence_error
+from riskset.glm.scope import Scope
+from riskset.glm.terms import INTERVAL, NUMERIC, Parameter, Space, Term, has_interval_intercepts, parameters
+from riskset.glm.variance import clustered_covariance
+
+MOST_SUMS_BY_INTERVAL = 50_000_000
+
+
+@dataclass(frozen=True)
+class Problem:
+    terms: Sequence[Term]  # the baseline first
+    space: Space
+    scope: Scope
+    link: int
+    firth: bool
+
+
+@dataclass(frozen=True)
+class Estimate:
+    point: Point
+    survey: Survey
+    parameters: list[Parameter]  # as written, with those that are not fitted
+    infinite: dict[Parameter, float]
+    iterations: list[Iteration]
+
+    @property
+    def predictor(self) -> Predictor:
+        return self.point.predictor
+
+
+@dataclass(frozen=True)
+class Fit(Estimate):
+    """Covariances are of the standardised parameters."""
+
+    problem: Problem
+    units: float
+    covariance: Array
+    covariance_model: Array
+    inflation: Array
+
+    @property
+    def covariance_for_tests(self) -> Array:
+        return self.for_tests(self.covariance, self.covariance_model)
+
+    def for_tests(self, sandwich: Array, model_based: Array) -> Array:
+        # The sandwich collapses in the sparse cells that Firth's penalty is for.
+        return model_based if self.problem.firth else sandwich
+
+
+def fit(batches: Batches, problem: Problem, note: Note) -> Fit:
+    found = estimate(batches, problem, note)
+    point = found.point
+    assert point.sandwich is not None
+    bread = inverse(point.information)
+    return Fit(
+        **vars(found),
+        problem=problem,
+        units=point.sandwich.units,
+        covariance=clustered_covariance(bread, point.sandwich),
+        covariance_model=bread,
+        inflation=bread.diagonal() * point.information.diagonal(),
+    )
+
+
+def estimate(batches: Batches, problem: Problem, note: Note, resampling: Predictor | None = None) -> Estimate:
+    """When `resampling` a fitted model, start from it, and drop the columns that the sample happens to lack."""
+    hazards = [] if problem.firth else [0] if problem.link == EXPONENTIAL else [0, 1]
+    seen = survey(batches, problem.scope, problem.terms, problem.space, hazards)
+    written = list(parameters(problem.terms, seen.present, seen.live))
+    infinite = _infinite_estimates(seen.limits, problem.terms, written)
+    candidates = [
+        parameter
+        for parameter in written
+        if parameter not in infinite
+        and seen.live[INTERVAL].any()
+        and all(level == NUMERIC or seen.live[name][level] for name, level in parameter.of_spell + parameter.of_time)
+    ]
+    point = _start(batches, problem, seen, candidates, resampling)
+    while aliased := _aliases(point):
+        if not resampling:
+            _require_time_at_risk(batches, problem, seen, candidates, aliased)
+            _refuse_unless_limits_explain(batches, problem, seen, written, aliased)
+        candidates = [parameter for parameter in candidates if parameter not in aliased]
+        point = _start(batches, problem, seen, candidates, None)
+    try:
+        point, iterations = (solve_firth if problem.firth else solve)(batches, point, note, errors=not resampling)
+    except Divergence as divergence:
+        raise divergence_error(point.predictor.design, divergence) from None
+    written = list(dict.fromkeys([*written, *infinite]))
+    return Estimate(point, seen, sorted(written, key=lambda parameter: parameter.term), infinite, iterations)
+
+
+def _infinite_estimates(
+    limits: Sequence[Limit], terms: Sequence[Term], written: Sequence[Parameter]
+) -> dict[Parameter, float]:
+    """Each limit's own parameter. A reference cell has none among the `written`, and is given one."""
+    by_cell = {(p.term, frozenset(p.of_spell + p.of_time)): p for p in written}
+    infinite = {}
+    for limit in limits:
+        cell = list(zip(terms[limit.term], limit.levels, strict=True))
+        value = np.inf if limit.hazard else -np.inf
+        indicators = [(f.variables[0], NUMERIC if f.levels is None and level else level) for f, level in cell]
+        name = ":".join(factor.label(level) for factor, level in cell)
+        of_spell = tuple(i for i, (factor, _) in zip(indicators, cell, strict=True) if not factor.of_time)
+        of_time = tuple(i for i in indicators if i not in of_spell)
+        own = by_cell.get((limit.term, frozenset(indicators)), Parameter(name, limit.term, of_spell, of_time))
+        infinite[own] = value
+    return infinite
+
+
+def _start(
+    batches: Batches, problem: Problem, seen: Survey, candidates: Sequence[Parameter], earlier: Predictor | None
+) -> Point:
+    """Start from the time-only closed form, or for a smooth baseline from the overall hazard."""
+    space, at_risk = problem.space, seen.censored + seen.uncensored
+    design = Design(problem.terms, candidates, space, at_risk > 0)
+    if len(at_risk) * design.varying * design.width > MOST_SUMS_BY_INTERVAL:
+        raise ModelError(
+            f"{design.varying - 1:,} columns interact with time over {len(at_risk):,} intervals, which is too many. "
+            "Use fewer time interactions or wider intervals."
+        )
+    beta = np.zeros(len(design))
+    if earlier and earlier.design.parameters == design.parameters:
+        beta = earlier.beta
+    elif len(design):
+        per_interval = has_interval_intercepts(problem.terms)
+        censored, total = (seen.censored, at_risk) if per_interval else (seen.censored.sum(), at_risk.sum())
+        prior = (seen.censored.sum() or at_risk.sum()) / 1e6 + problem.firth / 2
+        lengths = space.lengths if per_interval else np.average(space.lengths, weights=at_risk)
+        baseline = linear_predictor(problem.link, (censored + prior) / (total + 2 * prior), lengths)
+        start = baseline[design.live] if per_interval else np.array([baseline])
+        beta[: len(start)] = start
+    limits = LimitTable(seen.limits, problem.terms, space)
+    return evaluate(batches, Predictor(problem.scope, problem.link, design, limits, space.lengths, beta), problem.firth)
+
+
+def _aliases(point: Point) -> dict[Parameter, list[Parameter]]:
+    design = point.predictor.design
+    order = design.as_written
+    written = [design.parameters[k] for k in order]
+    found = aliases(point.information[np.ix_(order, order)])
+    return {written[k]: [written[other] for other in others] for k, others in found.items()}
+
+
+def _require_time_at_risk(
+    batches: Batches, problem: Problem, seen: Survey, candidates: Sequence[Parameter], aliased: Iterable[Parameter]
+) -> None:
+    """Under `exponential`, a row with no time observed has no information, though it may be censored."""
+    if problem.link == EXPONENTIAL:
+        anyway = _aliases(_start(batches, replace(problem, link=CLOGLOG), seen, candidates, None))
+        if timeless := [parameter.name for parameter in aliased if parameter not in anyway]:
+            raise ModelError(
+                f"{some(timeless)} rests on rows that are censored with no time observed, so its rate has no finite "
+                "estimate. End follow-up earlier with intervals.horizon, merge levels, or use link: cloglog."
+            )
+
+
+def _refuse_unless_limits_explain(
+    batches: Batches,
+    problem: Problem,
+    seen: Survey,
+    written: Sequence[Parameter],
+    aliased: dict[Parameter, list[Parameter]],
+) -> None:
+    """A limit may leave an indicator redundant, or a column constant. Anything else is the formula's fault."""
+    at_fault = aliased
+    if seen.limits:
+        unlimited = survey(batches, problem.scope, problem.terms, problem.space, [])
+        anyway = _aliases(_start(batches, problem, replace(unlimited, limits=[]), written, None))
+        at_fault = {
+            parameter: others
+            for parameter, others in aliased.items()
+            if parameter in anyway
+            or not (
+                any(factor.level_count and not factor.of_time for factor in problem.terms[parameter.term])
+                or not any(other.of_spell for other in others)
+            )
+        }
+    if at_fault:
+        raise ModelError(*alias_messages(problem.terms, at_fault))

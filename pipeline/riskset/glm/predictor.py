@@ -1,0 +1,127 @@
+"""A model at given coefficients, evaluated on a batch in blocks that fit the processor's cache."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import exp
+from typing import NamedTuple
+
+import numpy as np
+
+from riskset.engine.totals import Array
+from riskset.glm.batch import Batch
+from riskset.glm.compiled import compiled
+from riskset.glm.design import Design
+from riskset.glm.limits import LimitTable
+from riskset.glm.links import EXPONENTIAL
+from riskset.glm.scope import Rows, Scope
+
+BLOCK_ROWS, BLOCK_VALUES, BLOCK_SPELLS = 1 << 16, 1 << 17, 512
+LARGEST_EXPONENT = 680.0
+
+
+class Block(NamedTuple):
+    """Consecutive spells. `start` counts rows from the block's first."""
+
+    spells: slice
+    rows: slice
+    first: Array
+    start: Array
+    fitted: Array
+    x: Array
+    places: Array
+    odds: Array
+
+
+def block_edges(batch: Batch, width: int) -> Iterator[slice]:
+    most_spells, begin = max(BLOCK_VALUES // max(width, 1), BLOCK_SPELLS), 0
+    while begin < len(batch):
+        by_rows = int(batch.start.searchsorted(batch.start[begin] + BLOCK_ROWS))
+        end = min(begin + most_spells, by_rows, len(batch))
+        yield slice(begin, end)
+        begin = end
+
+
+@dataclass(frozen=True)
+class Predictor:
+    scope: Scope
+    link: int
+    design: Design
+    limits: LimitTable
+    lengths: Array
+    beta: Array
+
+    @cached_property
+    def effects(self) -> Array:
+        return self.design.effects(self.beta)
+
+    @cached_property
+    def slopes(self) -> Array:
+        """By place: 0 for the varying columns, then the static and coded parameters, and 0 for a reference at -1."""
+        return np.concatenate([np.zeros(self.design.varying), self.beta[self.design.timed :], [0]])
+
+    def moved(self, step: Array) -> "Predictor":
+        return replace(self, beta=self.beta + step)
+
+    def blocks(self, batch: Batch, rows: Rows, width: int = 0) -> Iterator[Block]:
+        """`width` is how many numbers per spell the caller will hold."""
+        design, effects, slopes = self.design, self.effects, self.slopes
+        # exp(a + b) is exp(a) * exp(b), so without time interactions no row needs an exp of its own.
+        separable = design.varying == 1 and np.abs(effects).max(initial=0) < LARGEST_EXPONENT / 2
+        baseline_odds = np.exp(effects[:, 0]) if separable else np.empty(0)
+        for spells in block_edges(batch, max(width, len(design.columns))):
+            span = slice(batch.start[spells.start], batch.start[spells.stop])
+            first, start = batch.first[spells], batch.start[spells.start : spells.stop + 1] - span.start
+            x = design.columns.of_spells(batch.values, spells)
+            places = design.places[design.cells.of_spells(batch.values, spells)]
+            odds = np.empty(start[-1])
+            _fill_odds(first, start, x, x @ slopes[: x.shape[1]], places, slopes, effects, baseline_odds, odds)
+            self.limits.apply(batch, spells, start, odds)
+            yield Block(spells, span, first, start, rows.fitted[spells], x, places, odds)
+
+    def odds(self, batch: Batch, rows: Rows) -> Array:
+        """For every row of the batch: 0 where it cannot be censored, NaN where a value is missing.
+
+        Under `exponential` it is the rate times the interval's length, so that the link is cloglog's.
+        """
+        odds = np.empty(batch.start[-1])
+        for block in self.blocks(batch, rows):
+            odds[block.rows] = block.odds
+        if self.link == EXPONENTIAL:
+            odds *= self.row_lengths(batch)
+        for spells, value in (rows.ineligible, 0), (rows.incomplete, np.nan):
+            if spells.any():
+                odds[batch.by_row(spells)] = value
+        return odds
+
+    def row_lengths(self, batch: Batch) -> Array:
+        return self.lengths[batch.intervals] if batch.length is None else batch.by_row(batch.length)
+
+
+@compiled
+def _fill_odds(
+    first: Array,
+    start: Array,
+    x: Array,
+    static: Array,
+    places: Array,
+    slopes: Array,
+    effects: Array,
+    baseline_odds: Array,
+    odds: Array,
+) -> None:
+    for s in range(len(first)):
+        own = static[s]
+        for m in range(places.shape[1]):
+            own += slopes[places[s, m]]
+        spell = odds[start[s] : start[s + 1]]
+        if len(baseline_odds) and abs(own) < LARGEST_EXPONENT / 2:
+            factor, baseline = exp(own), baseline_odds[first[s] :]
+            for k in range(len(spell)):
+                spell[k] = factor * baseline[k]
+            continue
+        for k in range(len(spell)):
+            linear = own
+            for j in range(effects.shape[1]):
+                linear += x[s, j] * effects[first[s] + k, j]
+            spell[k] = exp(min(max(linear, -LARGEST_EXPONENT), LARGEST_EXPONENT))

@@ -1,0 +1,137 @@
+"""Exact quantiles of more values than memory holds.
+
+Each round narrows the range that holds each wanted rank, by histograms that add up across batches. Once few values
+are left in the ranges, a last round fetches them.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from riskset.engine.totals import Array, Largest
+from riskset.glm.compiled import compiled
+
+BINS_IN_ALL, MOST_BINS, FEWEST_BINS = 1 << 18, 1 << 14, 16
+FEW_ENOUGH_TO_FETCH = 2_000_000
+HIGHEST = np.iinfo(np.int64).max
+
+
+class Counts(NamedTuple):
+    """By range and bin, or else the fetched values."""
+
+    weight: Array
+    extremes: Largest  # the highest key, and the lowest negated
+    fetched: list[Array]  # rows of range, key and weight
+
+
+class Histograms(NamedTuple):
+    """Ranges of keys, sorted within each stratum: those of stratum g are ends[g] to ends[g + 1]."""
+
+    ends: Array
+    low: Array
+    high: Array
+    shift: Array
+    bins: int  # 0 to fetch the values
+    room: int  # for how many
+
+    def tally(self, *samples: tuple[Array, Array, Array]) -> Counts:
+        """Each sample is strata, values and whole weights above 0. NaN lies in no range."""
+        weight, extremes = (
+            np.zeros((len(self.low), self.bins), np.int64),
+            np.full((len(self.low), self.bins, 2), -HIGHEST),
+        )
+        fetched = []
+        for strata, values, weights in samples:
+            found = np.empty((min(self.room, len(values)), 3), np.int64)
+            count = _tally(*self[:4], strata, values.view(np.int64), weights, weight, extremes, found)
+            fetched.append(found[: int(count)].copy())
+        return Counts(weight, Largest(extremes), fetched)
+
+
+def quantiles(
+    count: Callable[[Histograms], Counts],
+    probabilities: Sequence[Sequence[float]],
+    sizes: Array,
+    lowest: Array,
+    highest: Array,
+) -> list[Array]:
+    """For each stratum, its quantiles as R and NumPy define them by default; NaN if it is empty."""
+    asked = [len(own) if size else 0 for own, size in zip(probabilities, sizes, strict=True)]
+    positions = np.array([p * (size - 1) for own, size in zip(probabilities, sizes, strict=True) if size for p in own])
+    stratum = np.tile(np.repeat(np.arange(len(sizes)), asked), 2)
+    rank = np.concatenate([np.floor(positions), np.ceil(positions)]).astype(np.int64)
+    low, high = _flip(np.array([lowest, highest], float).view(np.int64))[:, stratum]
+    within = sizes[stratum].astype(np.int64)
+
+    while (open_ := (low < high).nonzero()[0]).size:
+        distinct = np.stack([stratum, low, high, within], axis=1)[open_]
+        ranges, own = np.unique(distinct, axis=0, return_inverse=True)
+        histograms = _histograms(ranges, len(sizes))
+        counts = count(histograms)
+        if not histograms.bins:
+            fetched = np.concatenate(counts.fetched)
+            _, keys, weights = fetched[np.lexsort(fetched.T[1::-1])].T
+            before = np.cumsum(ranges[:, 3]) - ranges[:, 3]
+            low[open_] = keys[np.cumsum(weights).searchsorted(before[own] + rank[open_], side="right")]
+            break
+        through = counts.weight.cumsum(axis=1)[own]
+        chosen = (through <= rank[open_, None]).sum(axis=1)
+        within[open_] = counts.weight[own, chosen]
+        rank[open_] -= through[np.arange(len(own)), chosen] - within[open_]
+        high[open_], low[open_] = (counts.extremes.value[own, chosen] * [1, -1]).T
+
+    below, above = _flip(low).view(float).reshape(2, -1)
+    found = np.split(below + (above - below) * (positions % 1), np.cumsum(asked)[:-1])
+    return [own if len(own) else np.full(len(wanted), np.nan) for own, wanted in zip(found, probabilities, strict=True)]
+
+
+def _histograms(ranges: Array, strata: int) -> Histograms:
+    stratum, low, high, within = ranges.T.copy()
+    ends = np.searchsorted(stratum, np.arange(strata + 1))
+    if within.sum() <= FEW_ENOUGH_TO_FETCH:
+        return Histograms(ends, low, high, np.zeros_like(low), 0, int(within.sum()))
+    bins = int(np.clip(BINS_IN_ALL // len(ranges), FEWEST_BINS, MOST_BINS))
+    shift = [
+        ((top - bottom) // (bins - 1)).bit_length() for bottom, top in zip(low.tolist(), high.tolist(), strict=True)
+    ]
+    return Histograms(ends, low, high, np.array(shift), bins, 0)
+
+
+def _flip(bits: Array) -> Array:
+    """Between a double's bits and a key that sorts as the double does; 0 and -0 share one."""
+    return np.where(bits < 0, -(bits & HIGHEST), bits)
+
+
+@compiled
+def _tally(
+    ends: Array,
+    low: Array,
+    high: Array,
+    shift: Array,
+    strata: Array,
+    bits: Array,
+    weights: Array,
+    weight: Array,
+    extremes: Array,
+    fetched: Array,
+) -> int:
+    count = 0
+    for i in range(len(bits)):
+        key = -(bits[i] & HIGHEST) if bits[i] < 0 else bits[i]
+        # The ranges do not overlap, so only the last that starts at or below the key can hold it.
+        first = k = ends[strata[i]]
+        for other in range(first, ends[strata[i] + 1]):
+            k += low[other] <= key
+        k -= 1
+        if k < first or key > high[k]:
+            continue
+        if weight.shape[1]:
+            place = (key >> shift[k]) - (low[k] >> shift[k])
+            weight[k, place] += weights[i]
+            extremes[k, place, 0] = max(extremes[k, place, 0], key)
+            extremes[k, place, 1] = max(extremes[k, place, 1], -key)
+        elif count < len(fetched):
+            fetched[count, 0], fetched[count, 1], fetched[count, 2] = k, key, weights[i]
+            count += 1
+    return count

@@ -1,0 +1,1 @@
+"""From a config and its sources' headers to a plan."""

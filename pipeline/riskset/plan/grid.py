@@ -1,0 +1,52 @@
+"""The intervals' boundaries."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from riskset.config.duration import DAYS_PER_MONTH, duration
+from riskset.config.study import Intervals
+from riskset.engine.totals import Array
+
+MOST_INTERVALS = 50_000
+
+
+@dataclass(frozen=True)
+class Grid:
+    width: float | None
+    breaks: tuple[float, ...] | None
+    horizon: int | None  # the last interval
+    calendar: bool  # whether width and breaks are in months
+
+    @classmethod
+    def of(cls, intervals: Intervals | None) -> "Grid":
+        if intervals is None:
+            return cls(1.0, None, None, False)
+        if intervals.breaks:
+            lengths = [duration(spelling) for spelling in intervals.breaks]
+            return cls(None, tuple(one.amount for one in lengths), len(lengths) - 1, lengths[-1].unit == "month")
+        width = duration(intervals.width or 1)
+        horizon = min(round(duration(intervals.horizon).amount / width.amount), 10**9) if intervals.horizon else None
+        return cls(width.amount, None, horizon, width.unit == "month")
+
+    @property
+    def tolerance(self) -> float:
+        return 1e-9 * (self.width or min(b - a for a, b in pairwise(self.breaks or ())))
+
+    @property
+    def nominal(self) -> "Grid":
+        """In the input's unit, with every month at its mean length."""
+        if not self.calendar:
+            return self
+        breaks = self.breaks and tuple(months * DAYS_PER_MONTH for months in self.breaks)
+        return replace(self, width=self.width and self.width * DAYS_PER_MONTH, breaks=breaks, calendar=False)
+
+    def ends(self, t: Array) -> Array:
+        """b[t]."""
+        if self.breaks:
+            return np.array(self.breaks)[t]
+        return np.array([float(f"{end:.15g}") for end in t * self.width])
+
+    def lengths(self, t: Array) -> Array:
+        return self.nominal.ends(t) - self.nominal.ends(t - 1)

@@ -1,0 +1,175 @@
+"""Using a model without refitting it: along given paths, or on a new cohort."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from riskset.analysis.weight_findings import changes_within_people
+from riskset.config.analysis import Diagnostics, Model
+from riskset.config.load import ConfigLike, load_config, read_yaml
+from riskset.config.paths import is_same_file
+from riskset.config.schema import Config
+from riskset.config.validation import validate
+from riskset.engine.templates import literal, render
+from riskset.engine.totals import Array
+from riskset.errors import ConfigError, DataError, some
+from riskset.glm.predictor import Predictor
+from riskset.glm.sums import sums
+from riskset.plan.inputs import open_inputs
+from riskset.plan.models import ModelPlan
+from riskset.prediction.given import Coefficients, GivenModel
+from riskset.prediction.scoring import Scorer, marginal_sums, write_scores
+from riskset.prediction.stored import StoredModel
+from riskset.prediction.support import support
+from riskset.results import Results
+from riskset.risksets.cohort import Cohort, prepare
+from riskset.risksets.completeness import ids_with_gaps, row_problems
+from riskset.risksets.problems import ids_of
+from riskset.risksets.risk_sets import Workspace, build_risk_sets, workspace
+from riskset.store.export import check_format, export
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ModelLike = str | Path | Results | Mapping[str, Any]
+
+YAML = (".yaml", ".yml", ".json")
+ROUNDED_PROBABILITIES = 1e-4
+
+
+@dataclass(frozen=True)
+class _Applied:
+    work: Workspace
+    cohort: Cohort
+    plan: ModelPlan
+    predictor: Predictor
+
+
+def predict(
+    model: ModelLike,
+    paths: Any,
+    *,
+    output: str | Path | None = None,
+    name: str | None = None,
+    schema: str = "main",
+    probability: str | None = None,
+) -> pd.DataFrame | None:
+    """Hazards and pathwise products, written to `output` or else returned.
+
+    `model` is results or given coefficients. `paths` is a table of id, t and the formula's columns, or the config
+    of a cohort. `probability` names a column with each path's probability, and asks for the marginal.
+    """
+    source, is_cohort = _open(model, name, schema), _is_config(paths)
+    config = _cohort_config(paths, source) if is_cohort else _paths_config(paths, source)
+    config = config.model_copy(update={"diagnostics": Diagnostics(groups=[probability] if probability else None)})
+    if output:
+        check_format(output)
+        sources = [config.followup, *config.measurements, *config.records.values()]
+        if any(is_same_file(Path(output), file) for own in sources for file in own.input_files()):
+            raise ConfigError(f"{output} is an input. Name another output.")
+    with _applied(source, config, is_cohort) as applied:
+        cohort, db = applied.cohort, applied.work.db
+        held = support(source, cohort, applied.plan) if isinstance(source, StoredModel) else None
+        marginal = _marginal(applied, probability) if probability else None
+        scorer = Scorer(applied.predictor, source.covariance, held, cohort.intervals.start, marginal)
+        select = render("6_prediction/scores:rows", files=list(cohort.parts.map(write_scores, scorer)))
+        if output:
+            export(db, select, output)
+            return None
+        return db.connection.sql(select).df()
+
+
+def log_likelihood(model: ModelLike, config: ConfigLike, *, name: str | None = None, schema: str = "main") -> float:
+    """Of a stored model or of given coefficients, on a config's cohort."""
+    source = _open(model, name, schema)
+    with _applied(source, _cohort_config(config, source), is_cohort=True) as applied:
+        return float(applied.cohort.batches.total(sums, applied.predictor).log_likelihood)
+
+
+def _open(model: ModelLike, name: str | None, schema: str) -> StoredModel | GivenModel:
+    if isinstance(model, str | Path):
+        model = read_yaml(Path(model)) if Path(model).suffix.lower() in YAML else Results(model, schema)
+    return StoredModel(model, name) if isinstance(model, Results) else GivenModel(validate(Coefficients, dict(model)))
+
+
+def _is_config(paths: Any) -> bool:
+    if isinstance(paths, str | Path):
+        return Path(paths).suffix.lower() in YAML
+    return isinstance(paths, Config) or (isinstance(paths, Mapping) and "followup" in paths)
+
+
+def _paths_config(paths: Any, source: StoredModel | GivenModel) -> Config:
+    """Paths are person-period rows in which nothing happens."""
+    if isinstance(paths, Mapping) and not paths.keys() & {"database", "query"}:
+        paths = pa.table(paths)
+    followup = {"source": paths, "id": "id", "interval": "t", "status": literal("path"), "other": ["path"]}
+    settings = source.settings.model_copy(update={"missing": "error"})
+    return load_config({"followup": followup}).model_copy(update={"model": settings})
+
+
+def _cohort_config(written: ConfigLike, source: StoredModel | GivenModel) -> Config:
+    """The config's risk sets, with this model in place of its own."""
+    config = load_config(written)
+    if problems := config.model_problems(source.settings):
+        raise ConfigError(*problems)
+    blank = Model.model_validate({"baseline": "1"})
+    causes = {
+        name: cause.model_copy(update=dict(source.settings if name == source.name else blank))
+        for name, cause in config.causes.items()
+        if source.name in config.causes
+    }
+    own = {"model": source.settings, "models": {}, "causes": causes, "weights": None, "diagnostics": Diagnostics()}
+    return config.model_copy(update=own)
+
+
+@contextmanager
+def _applied(source: StoredModel | GivenModel, config: Config, is_cohort: bool) -> Iterator[_Applied]:
+    with workspace(config) as work:
+        inputs = open_inputs(work.db, config)
+        inputs[0].key = "followup" if is_cohort else "paths"
+        risk_sets = build_risk_sets(work, inputs).checked()
+        plan = next((own for own in risk_sets.plan.models if own.name == source.name), risk_sets.plan.models[0])
+        if is_cohort:
+            source.require_same_grid(risk_sets.plan.grid)
+        elif risk_sets.report.exclusions.get("before_time_zero", (0,))[0]:
+            raise DataError("paths: t is negative in some rows. Number the intervals as the model does.")
+        intervals = source.intervals(risk_sets)
+        _require_known([t for t in risk_sets.report.intervals if t not in intervals])
+        cohort = prepare(work, risk_sets, source.frozen(risk_sets, plan), intervals)
+        _require_known(cohort.t[(cohort.flow.at_risk > 0) & ~source.known_intervals(cohort, plan)].tolist())
+        problems = list(row_problems(cohort, plan))
+        if cohort.flow.skips and not is_cohort:
+            problems.append(f"paths: there is a gap in t ({ids_of(cohort.parts.total(ids_with_gaps))}). Fill it in.")
+        if problems:
+            raise DataError(*problems)
+        yield _Applied(work, cohort, plan, source.predictor(cohort, plan))
+
+
+def _require_known(unknown: list[int]) -> None:
+    if unknown:
+        raise DataError(
+            f"The model does not know interval t = {some(unknown)}. Leave those rows out, or set intervals.horizon."
+        )
+
+
+def _marginal(applied: _Applied, probability: str) -> Array:
+    cohort = applied.cohort
+    factor = cohort.factors[cohort.plan.groups[0]]
+    profile, variable = cohort.profiles[factor.names[0]], cohort.space.index[factor.names[0]]
+    if factor.is_category or not profile.complete or profile.lowest < 0:
+        raise DataError(f"{probability} must be a number from 0 to 1 in every row. Correct it.")
+    if cohort.batches.total(changes_within_people, [variable]).any():
+        raise DataError(f"{probability} changes along a path. Give each row the probability of its whole path.")
+    total, weighted = cohort.batches.total(marginal_sums, applied.predictor, variable)
+    if (off := (np.abs(total - 1) > ROUNDED_PROBABILITIES) & (cohort.flow.at_risk > 0)).any():
+        raise DataError(
+            f"{probability} adds up to {total[off][0]:g} at t = {cohort.t[off][0]}, not to 1. List every path, in full."
+        )
+    return np.asarray(weighted)

@@ -1,0 +1,1 @@
+"""From a plan to spells, and from spells to batches of arrays."""

@@ -1,0 +1,1 @@
+"""The results file: publishing in one transaction, reading and exporting."""

@@ -1,1 +1,0 @@
-"""DuckDB: running scripts, reading sources, publishing results."""
