@@ -9,9 +9,9 @@ import duckdb
 import numpy as np
 
 from riskset.config.load import load_config
+from riskset.config.quoting import identifier
 from riskset.engine.budget import Budget
 from riskset.engine.database import Database
-from riskset.engine.templates import identifier
 from riskset.store.catalogue import catalogue
 from riskset.store.publish import Contents, check_destination, publish, store_schema
 from riskset.store.runs import RunRecord

@@ -11,7 +11,7 @@ import pytest
 
 import riskset
 from publishing import database, execute, publish_to, study
-from riskset.engine.templates import literal
+from riskset.config.quoting import literal
 from riskset.errors import ConfigError, RisksetError
 from riskset.store.export import export
 

@@ -11,7 +11,8 @@ from typing import Any
 import duckdb
 
 from riskset.config.paths import absolute, format_of
-from riskset.engine.templates import identifier, literal, render
+from riskset.config.quoting import identifier, literal
+from riskset.engine.templates import render
 
 Node = dict[str, Any]
 

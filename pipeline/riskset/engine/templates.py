@@ -1,36 +1,13 @@
 """The scripts in `sql/`, rendered with users' names and values quoted."""
 
 import glob
-import math
-from datetime import date, datetime
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 
-
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def literal(value: Any) -> str:
-    match value:
-        case None:
-            return "NULL"
-        case bool():
-            return str(value).upper()
-        case int():
-            return str(value)
-        case float():
-            # Without an exponent, SQL would read a decimal.
-            text = repr(float(value))
-            return f"'{text}'::DOUBLE" if not math.isfinite(value) else text if "e" in text else f"{text}e0"
-        case datetime() | date():
-            return f"TIMESTAMP '{value}'"
-        case list() | tuple():
-            return "[" + ", ".join(map(literal, value)) + "]"
-    return "'" + str(value).replace("'", "''") + "'"
+from riskset.config.quoting import identifier, literal
 
 
 @cache

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Literal, NamedTuple, NoReturn
 
-from riskset.engine.templates import identifier, literal
+from riskset.config.quoting import identifier, literal
 from riskset.errors import ConfigError, suggestion
 
 MOST_TERMS, MOST_KNOTS = 2_000, 30

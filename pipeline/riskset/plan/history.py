@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from riskset.config.analysis import Cause
+from riskset.config.quoting import identifier
 from riskset.config.schema import Config
-from riskset.engine.templates import identifier
 from riskset.errors import ConfigError, collecting, suggestion
 from riskset.plan.expressions import Checker
 from riskset.plan.models import INTERVALS, ModelPlan

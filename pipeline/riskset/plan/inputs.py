@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from riskset.config.duration import duration
+from riskset.config.quoting import identifier, literal
 from riskset.config.schema import Config
 from riskset.config.source import Sourced
 from riskset.config.study import Dated, Measurements, Records
 from riskset.engine.database import Database
-from riskset.engine.templates import identifier, literal
 from riskset.errors import ConfigError, collecting, suggestion
 from riskset.plan.expressions import Checked, Checker
 from riskset.plan.history import own_name

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from riskset.config.duration import duration
+from riskset.config.quoting import identifier, literal
 from riskset.config.schema import Config
 from riskset.engine.database import Database
-from riskset.engine.templates import identifier, literal
 from riskset.errors import collecting
 from riskset.plan.clock import uses_dates
 from riskset.plan.expressions import Checked, Checker

@@ -15,9 +15,10 @@ from riskset.analysis.weight_findings import changes_within_people
 from riskset.config.analysis import Diagnostics, Model
 from riskset.config.load import ConfigLike, load_config, read_yaml
 from riskset.config.paths import is_same_file
+from riskset.config.quoting import literal
 from riskset.config.schema import Config
 from riskset.config.validation import validate
-from riskset.engine.templates import literal, render
+from riskset.engine.templates import render
 from riskset.engine.totals import Array
 from riskset.errors import ConfigError, DataError, some
 from riskset.glm.predictor import Predictor

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from riskset.config.quoting import identifier
 from riskset.engine.database import Database
 from riskset.engine.parts import PartBatches, Parts
-from riskset.engine.templates import identifier
 from riskset.engine.totals import Array
 from riskset.errors import ConfigError, DataError, some
 from riskset.glm.fit import Problem

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from riskset.config.quoting import identifier
 from riskset.engine.database import Database
-from riskset.engine.templates import identifier
 from riskset.errors import ConfigError
 from riskset.store.catalogue import catalogue
 

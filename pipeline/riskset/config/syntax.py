@@ -1,11 +1,22 @@
 """Users' SQL as DuckDB's own parser sees it."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
+
+import duckdb
+
+from riskset.config.quoting import literal
 
 Node = dict[str, Any]
 
 TEXT_OPERATORS = {"~~", "!~~", "~~*", "!~~*", "~~~", "^@", "regexp_full_match", "regexp_matches", "starts_with"}
+
+
+def parse_tree(connection: duckdb.DuckDBPyConnection, select: str) -> Node:
+    """It has `statements`, or else `error` and `error_message`."""
+    [(serialized,)] = connection.execute(f"SELECT json_serialize_sql({literal(select)})").fetchall()
+    return dict(json.loads(serialized))
 
 
 def nodes_of(tree: Any) -> Iterator[Node]:
@@ -21,11 +32,11 @@ def compared_with(tree: Any) -> Iterator[tuple[str, str | float]]:
     for node in nodes_of(tree):
         operands = _operands(node)
         for column in (one for one in operands if one["class"] == "COLUMN_REF"):
-            for literal in (one["literal"] for one in operands if one["class"] == "CONSTANT"):
-                if literal["kind"] == "STRING":
-                    yield column["column_names"][-1], literal["text"]
-                elif literal["kind"] in ("INTEGER", "NUMERIC"):
-                    yield column["column_names"][-1], float(literal["text"])
+            for constant in (one["literal"] for one in operands if one["class"] == "CONSTANT"):
+                if constant["kind"] == "STRING":
+                    yield column["column_names"][-1], constant["text"]
+                elif constant["kind"] in ("INTEGER", "NUMERIC"):
+                    yield column["column_names"][-1], float(constant["text"])
 
 
 def _operands(node: Node) -> list[Node]:
