@@ -1,49 +1,33 @@
--- Which spellings of numbers and dates the columns hold, in their first rows or in all.
-{% from "1_sources/cells.sql" import cleaned, spelling %}
-
-{# One row per column and spelling. #}
-{% macro tally(given, style, columns, rows) %}
-WITH cells AS (
-    SELECT
-        unnest(range({{ columns | length }})) AS position,
-        unnest([{% for column in columns %}{{ column.name | identifier }}::VARCHAR{{ ', ' if not loop.last }}{% endfor %}]) AS cell
-    FROM (FROM {{ given | identifier }}{% if rows %} LIMIT {{ rows }}{% endif %})
+-- One row per column and spelling of a number or a date, in the first rows or in all.
+WITH texts AS (
+    SELECT COLUMNS({{ names | literal }})::VARCHAR
+    FROM {{ given | identifier }}
+    LIMIT {{ rows | literal }}
 ),
 
-texts AS (
-    SELECT position, {{ cleaned('cell', 'value', style) }} AS text, count(*) AS n_cells
+cells AS (
+    UNPIVOT texts
+    ON COLUMNS(*)
+    INTO NAME " name" VALUE " cell"
+),
+
+cleaned AS (
+    SELECT " name" AS name, {{ cleaned }} AS text, count(*) AS n_cells
     FROM cells
-    GROUP BY position, cell
+    GROUP BY " name", " cell"
 )
 
 SELECT
-    position,
-    {{ spelling('text', style) }} AS spelling,
-    row(sum(n_cells)::BIGINT, count(*), min(text), bool_or(contains(text, ':'))) AS tally
-FROM texts
+    name,
+    {{ spelling }} AS spelling,
+    sum(n_cells)::BIGINT AS cells,
+    count(*) AS "values",
+    min(text) AS example,
+    bool_or(contains(text, ':')) AS has_clock,
+    bool_or(substr(text, 9, 2) > '12') AS has_iso_day_past_12,
+    -- As a number is printed, so that no two spellings mean one number.
+    bool_and(regexp_full_match(text, '0|-?(0\.[0-9]*[1-9]|[1-9][0-9]{0,14}(\.[0-9]*[1-9])?)')) AS round_trips,
+    list(DISTINCT length(split_part(text, '.', 1))) AS whole_digits
+FROM cleaned
 WHERE text IS NOT NULL
-GROUP BY position, spelling
-{% endmacro %}
-
-{% macro first_spelled(given, style, column, spellings) %}
-WITH cells AS (
-    SELECT row_number() OVER () AS position, {{ cleaned((column.name | identifier) ~ '::VARCHAR', column.role, style) }} AS text
-    FROM {{ given | identifier }}
-)
-
-SELECT position, text
-FROM cells
-WHERE text IS NOT NULL AND {{ spelling('text', style) }} IN {{ spellings | literal }}
-LIMIT 1
-{% endmacro %}
-
-{# One row: for each text column, whether cleaning would change nothing. #}
-{% macro clean(given, style, columns) %}
-SELECT
-{% for name in columns %}
-    (
-        SELECT bool_and(cell IS NOT DISTINCT FROM {{ cleaned('cell', 'value', style) }})
-        FROM (SELECT DISTINCT {{ name | identifier }} AS cell FROM {{ given | identifier }})
-    ) AS {{ name | identifier }},
-{% endfor %}
-{% endmacro %}
+GROUP BY name, spelling

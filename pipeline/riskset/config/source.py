@@ -4,6 +4,7 @@ import re
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import available_timezones
 
 from pydantic import (
     BeforeValidator,
@@ -119,10 +120,14 @@ Texts = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str
 
 class Sourced(Section):
     source: Origin = Field(description="A file, glob, folder or list of them; {database, table}; or {query}.")
+    where: str | None = Field(default=None, description="An SQL condition on the source's columns that picks its rows.")
     missing_values: Texts | None = Field(
-        default=None, description="Spellings of a missing value. Default: NA and a dot."
+        default=None, description="Spellings of a missing value. Default: NA, N/A, #N/A, NULL and a dot."
     )
     date_format: str | None = Field(default=None, description="How dates are written, such as '%d/%m/%Y'.")
+    time_zone: str | None = Field(
+        default=None, description="The calendar of times that have a zone, such as Europe/Berlin. Default: their own."
+    )
     decimal: Literal[".", ","] | None = Field(
         default=None, description="The decimal mark, where the numbers leave it open."
     )
@@ -138,6 +143,13 @@ class Sourced(Section):
         if date_format is not None and not re.search("%-?[Yy]", date_format):
             raise ValueError("write it with strptime's codes, such as '%d/%m/%Y' for 31/01/2020.")
         return date_format
+
+    @field_validator("time_zone")
+    @classmethod
+    def _known_zone(cls, zone: str | None) -> str | None:
+        if zone is not None and zone not in available_timezones():
+            raise ValueError(f"'{zone}' is not a time zone. Examples are UTC, Europe/Berlin and America/New_York.")
+        return zone
 
     @field_validator("encoding")
     @classmethod

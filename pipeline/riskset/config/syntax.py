@@ -1,6 +1,7 @@
 """Users' SQL as DuckDB's own parser sees it."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +12,20 @@ from riskset.config.quoting import literal
 Node = dict[str, Any]
 
 TEXT_OPERATORS = {"~~", "!~~", "~~*", "!~~*", "~~~", "^@", "regexp_full_match", "regexp_matches", "starts_with"}
+# These take only text as their first argument.
+TEXT_FUNCTIONS = re.compile(
+    r"left|right|substr(ing)?|split_part|contains|ends_with|prefix|suffix|replace|regexp_(extract|replace)"
+    r"|lower|upper|[lr]?trim|[lr]pad|length|(try_)?strptime"
+)
+ORDERINGS = re.compile("COMPARE_(LESS|GREATER|(NOT_)?BETWEEN).*")
+
+
+class Pattern(str):
+    """Text that a column is matched against, as by LIKE. Only text can be."""
+
+
+class Bound(str):
+    """Text that a column is above or below, which is not the same for text as for numbers."""
 
 
 def parse_tree(connection: duckdb.DuckDBPyConnection, select: str) -> Node:
@@ -27,16 +42,35 @@ def nodes_of(tree: Any) -> Iterator[Node]:
             yield from nodes_of(child)
 
 
+def columns_in(tree: Any) -> list[str]:
+    """The names that stand for columns, but for a lambda's parameters."""
+    bound = {
+        name.lower() for node in nodes_of(tree) if node.get("class") == "LAMBDA" for name in columns_in(node["lhs"])
+    }
+    names = (node["column_names"][-1] for node in nodes_of(tree) if node.get("class") == "COLUMN_REF")
+    return list(dict.fromkeys(name for name in names if name.lower() not in bound))
+
+
 def compared_with(tree: Any) -> Iterator[tuple[str, str | float]]:
-    """Each column that is compared with a literal, and that literal: text, or a number."""
+    """Each column that is compared with a literal, and that literal: text, or a number.
+
+    A function of text, as in left(dx, 3), counts as the pattern that every text matches.
+    """
     for node in nodes_of(tree):
         operands = _operands(node)
+        text = Pattern if "function_name" in node else Bound if ORDERINGS.fullmatch(str(node.get("type"))) else str
         for column in (one for one in operands if one["class"] == "COLUMN_REF"):
             for constant in (one["literal"] for one in operands if one["class"] == "CONSTANT"):
                 if constant["kind"] == "STRING":
-                    yield column["column_names"][-1], constant["text"]
+                    yield column["column_names"][-1], text(constant["text"])
                 elif constant["kind"] in ("INTEGER", "NUMERIC"):
                     yield column["column_names"][-1], float(constant["text"])
+                elif constant["kind"] == "BOOLEAN":
+                    yield column["column_names"][-1], float(constant["text"] == "true")
+        if node.get("class") == "FUNCTION" and TEXT_FUNCTIONS.fullmatch(node["function_name"].lower()):
+            for first in (argument["expression"] for argument in node["arguments"][:1]):
+                if first["class"] == "COLUMN_REF":
+                    yield first["column_names"][-1], Pattern("%")
 
 
 def _operands(node: Node) -> list[Node]:

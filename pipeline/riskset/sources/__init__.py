@@ -8,12 +8,12 @@ from riskset.config.paths import format_of, matching_files
 from riskset.config.source import Relation, Sourced
 from riskset.engine.database import Database
 from riskset.errors import DataError, suggestion
+from riskset.sources.column import Readings, Role
 from riskset.sources.databases import DuckDBSource
 from riskset.sources.excel import ExcelSource
 from riskset.sources.frames import FrameSource
 from riskset.sources.parquet import ParquetSource
 from riskset.sources.postgres import PostgresSource
-from riskset.sources.readings import Readings, Role
 from riskset.sources.source import Source
 from riskset.sources.statistical import StatisticalSource
 from riskset.sources.text import TextSource

@@ -7,78 +7,80 @@ converted. Only a column with a misfit is surveyed in full, to find a better rea
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Any, NoReturn
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
+from riskset.config.quoting import identifier, literal
 from riskset.errors import DataError
-from riskset.sources.readings import TEXT, Census, Column, Reading, Readings, Role, Tally, UnclearError, is_compact
-from riskset.sources.spellings import GAPS, NUMBERS, SPELLINGS
+from riskset.sources import casts
+from riskset.sources.column import TEXT, Census, Column, Reading, Readings, Tally
+from riskset.sources.labels import label_reading
+from riskset.sources.readings import UnclearError, reading_of
+from riskset.sources.spellings import NUMBERS
 
 if TYPE_CHECKING:
     from riskset.sources.source import Source
 
 SAMPLE_ROWS = 2048
-MISFIT = "riskset: a cell does not fit its column"
-USUAL_MISSING_VALUES = ["NA", "."]
 INTEGERS = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER"}
 WIDE_INTEGERS = {"UBIGINT", "HUGEINT", "UHUGEINT", "BIGNUM"}
 FALLIBLE = {"words", "nothing", "boolean", "digits", "plain_number", "marked_number", "date", "whole_id"}
 
 
 class Conversion:
-    def __init__(self, source: Source, given: str, roles: dict[str, Role], untyped: set[str]) -> None:
-        self.source, self.db, self.given = source, source.db, given
-        spec = source.spec
-        self.types = self.db.types("1_sources/relations:table", name=given)
-        self.columns = {
-            name: Column(name, role, name in untyped, spec.decimal, source.leans_to_decimal_comma, spec.date_format)
-            for name, role in roles.items()
-        }
-        missing = USUAL_MISSING_VALUES if spec.missing_values is None else spec.missing_values
-        self.style = {
-            "spellings": SPELLINGS,
-            "missing": ["", *(text.strip() for text in missing)],
-            "numeric_missing": [text.strip() for text in missing if re.fullmatch(r"\s*-?\d+(\.\d*)?\s*", text)],
-            "numbers": NUMBERS,
-            "gaps": GAPS,
-            "has_usual_missing": spec.missing_values is None,
-            "date_format": spec.date_format,
-            "date_format_is_compact": is_compact(spec.date_format),
-            "misfit": MISFIT,
-            "is_copy": source.is_costly_to_scan,
-        }
+    def __init__(self, source: Source, given: str, columns: Iterable[Column], place: Callable[[int], str]) -> None:
+        self.source, self.db, self.given, self.place = source, source.db, given, place
+        self.columns = {column.name: column for column in columns}
 
-    def create(self, name: str) -> Readings:
-        """Create `name` with the readings that the cells call for, and give those."""
+    def create(self, name: str, carried: dict[str, str], readings: Readings | None) -> Readings:
+        """Create `name` with these readings, or else with those that the cells call for, and give them."""
+        is_copy = self.source.is_costly_to_scan
+
+        def create_with(readings: Readings) -> Readings:
+            typed = {own: casts.typed(column, readings[own], is_copy) for own, column in self.columns.items()}
+            self.source.create("TABLE" if is_copy else "VIEW", name, typed | carried, identifier(self.given))
+            return readings
+
+        if readings is not None:
+            return create_with(readings)
         readings = self._first_readings()
-        if not (self.source.is_costly_to_scan and self._copied(name, readings)):
-            readings |= self._corrections(readings)
-            readings |= self._without_cleaning(readings)
-            self.create_with(name, readings)
-        return readings
+        if not is_copy:
+            return create_with(self._without_cleaning(self._corrected(readings)))
+        try:  # The usual way with a text file: one scan, which stops at the first misfit.
+            return create_with(readings)
+        except DataError as error:
+            if casts.MISFIT not in str(error):
+                raise
+        return create_with(self._corrected(readings))
+
+    def readings(self) -> Readings:
+        return self._corrected(self._first_readings())
 
     def _without_cleaning(self, readings: Readings) -> Readings:
         """The text columns in which no cell needs it. A view would clean them again on every scan."""
-        texts = [n for n, reading in readings.items() if reading == TEXT and self.types[n] == "VARCHAR"]
-        texts = [name for name in texts if self.columns[name].role != "id"]
-        if not texts or self.source.is_costly_to_scan or self.source.is_read_by_workers:
-            return {}
-        clean = self.db.row("1_sources/census:clean", given=self.given, style=self.style, columns=texts)
-        return {name: Reading("same", "VARCHAR") for name in texts if clean[name]}
+        for name, column in () if self.source.is_read_by_workers else self.columns.items():
+            if readings[name] == TEXT and column.given == "VARCHAR" and column.role != "id":
+                clean = self._ask("clean", column=name, cleaned=casts.cleaned("cell", column))[0]["is_clean"]
+                readings[name] = Reading("same", "VARCHAR") if clean else TEXT
+        return readings
 
     def _first_readings(self) -> Readings:
-        settled = {name: self._reading_by_type(column) for name, column in self.columns.items()}
+        settled = {name: self._declared_reading(column) for name, column in self.columns.items()}
         # A time that is an integer may be a date, such as 20200131.
-        integer_times = [name for name, c in self.columns.items() if c.role == "time" and self.types[name] in INTEGERS]
+        integer_times = [name for name, c in self.columns.items() if c.role == "time" and c.given in INTEGERS]
         samples = self._censuses([name for name in settled if not settled[name]] + integer_times, SAMPLE_ROWS)
         readings = {}
         for name, reading in settled.items():
             if reading is None or set(samples.get(name, ())) == {"compact"}:
                 try:
-                    reading = self.columns[name].reading(samples[name])
+                    reading = reading_of(self.columns[name], samples[name])
                 except UnclearError:
+                    reading = None
+                # Whether numbers are codes can hang on one late cell, such as 250.10.
+                if reading is None or (self.columns[name].quoted and reading != TEXT and set(samples[name]) & NUMBERS):
                     reading = self._reading_by_census(name)
             readings[name] = reading
-        return readings | self._empty_dates(readings)
+        return readings | self._empty_dates(readings) | self._unrounded_floats(readings)
 
     def _empty_dates(self, readings: Readings) -> Readings:
         """In `least(end_date, death_date)`, death_date is a column of dates even before anyone has died."""
@@ -91,17 +93,31 @@ class Conversion:
             if reading.method == "nothing" and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", times, re.I)
         }
 
-    def _reading_by_type(self, column: Column) -> Reading | None:
+    def _unrounded_floats(self, readings: Readings) -> Readings:
+        """Single precision is read as the decimal that was typed. That is slow, and computed values have none."""
+        floats = [n for n, c in self.columns.items() if c.given == "FLOAT" and c.role == "value" and not c.literals]
+        floats = [name for name in floats if readings[name].method == "through_text"]
+        digits = {name: rf"avg(length(trim(replace({identifier(name)}::VARCHAR, '.', ''), '-0')))" for name in floats}
+        found = self._summary(digits, SAMPLE_ROWS)
+        return {name: Reading("same", "DOUBLE") for name in floats if (found[name] or 0) > 6.5}
+
+    def _declared_reading(self, column: Column) -> Reading | None:
         """None where only the cells can tell."""
-        given, role = self.types[column.name], column.role
-        kept_as_text = {name.strip().lower() for name in self.source.spec.text_columns}
+        given, role = column.given, column.role
         is_fraction = given in ("FLOAT", "DOUBLE") or given.startswith("DECIMAL")
-        if given.endswith("]") or given.startswith(("STRUCT", "MAP", "UNION")):
-            self._refuse_type(column, "one value a cell")
-        if role == "value" and column.name.lower() in kept_as_text:
+        is_nested = given.endswith("]") or given.startswith(("STRUCT", "MAP", "UNION"))
+        if self.source.feeds_query and (is_nested or given in ("INTERVAL", "TIME", "BLOB")):
+            return Reading("same", given)
+        if is_nested:
+            raise self._wrong_type(column, "one value a cell")
+        if labelled := label_reading(column, self.source.key, lambda: self._codes(column)):
+            return labelled
+        if role != "time" and column.name.lower() in {name.strip().lower() for name in column.keys.text_columns}:
             return Reading("number_as_text", "VARCHAR") if is_fraction else TEXT
         if role == "status":
             return Reading("same", given) if given in INTEGERS or given == "BOOLEAN" or is_fraction else TEXT
+        if role == "value" and column.is_matched and given in INTEGERS:
+            return TEXT
         if given in INTEGERS or (given == "BOOLEAN" and role == "value"):
             return Reading("same", given)
         if role == "id":
@@ -109,87 +125,83 @@ class Conversion:
                 return Reading("whole_id", "BIGINT")
             return None if is_fraction or given in WIDE_INTEGERS or given.startswith(("VARCHAR", "ENUM")) else TEXT
         if is_fraction or given in WIDE_INTEGERS:
-            is_exact_as_text = given.startswith("DECIMAL") or (given == "FLOAT" and role == "time")
-            return Reading("through_text" if is_exact_as_text else "same", "DOUBLE")
+            return Reading("through_text" if given.startswith(("DECIMAL", "FLOAT")) else "same", "DOUBLE")
+        if given.startswith("TIMESTAMP") and given.endswith("ZONE") and column.keys.time_zone:
+            return Reading("local_time", "TIMESTAMP")
         if given == "DATE" or given.startswith("TIMESTAMP"):
             return Reading("same", "DATE" if given == "DATE" else "TIMESTAMP")
         if given == "INTERVAL":
             return Reading("days", "DOUBLE")
         if role == "time" and not given.startswith(("VARCHAR", "ENUM", '"NULL"')):
-            self._refuse_type(column, "numbers or dates")
+            raise self._wrong_type(column, "numbers or dates")
         return None if role == "time" or given == "VARCHAR" else TEXT
 
-    def _copied(self, name: str, readings: Readings) -> bool:
-        """The usual way with a text file: one scan, which stops at the first misfit."""
-        try:
-            self.create_with(name, readings)
-        except DataError as error:
-            if MISFIT not in str(error):
-                raise
-            return False
-        return True
-
-    def _corrections(self, readings: Readings) -> Readings:
+    def _corrected(self, readings: Readings) -> Readings:
         corrections = {}
         for name in self._with_misfits(readings):
             if readings[name].method == "whole_id":
-                self._refuse_misfit(
+                corrections[name] = self._refuse(
                     name,
-                    readings[name],
+                    casts.is_misfit(self.columns[name], readings[name]),
                     "which is not a whole number that its type holds exactly, so "
                     "different ids may have run together. Store the ids as text or as integers.",
                 )
-            corrections[name] = self._reading_by_census(name)
-        for name in self._with_misfits(corrections):
-            if corrections[name].method == "digits":
-                corrections[name] = TEXT
             else:
-                noun = "date" if corrections[name].method == "date" else "number"
-                self._refuse_misfit(name, corrections[name], f"which is not a valid {noun}. Correct it.")
-        return corrections
+                corrections[name] = self._reading_by_census(name)
+        for name in self._with_misfits(corrections):
+            reading, misfit = corrections[name], casts.is_misfit(self.columns[name], corrections[name])
+            cause = f"which is not a valid {'date' if reading.method == 'date' else 'number'}. Correct it."
+            corrections[name] = TEXT if reading.method == "digits" else self._refuse(name, misfit, cause)
+        return readings | corrections
 
     def _reading_by_census(self, name: str) -> Reading:
+        column = self.columns[name]
         try:
-            return self.columns[name].reading(self._censuses([name], None)[name])
+            return reading_of(column, self._censuses([name], None)[name])
         except UnclearError as unclear:
-            cell = self._ask("census:first_spelled", column=self.columns[name], spellings=sorted(unclear.spellings))[0]
-            self._refuse_cell(name, cell, unclear.cause)
+            text = casts.text_of(column)
+            spelled = f"{text} IS NOT NULL AND {casts.spelling(text, column)} IN {literal(sorted(unclear.spellings))}"
+            return self._refuse(name, spelled, unclear.cause)
 
     def _censuses(self, names: list[str], rows: int | None) -> dict[str, Census]:
+        alike: dict[tuple[str, str], list[str]] = {}
+        for column in map(self.columns.__getitem__, names):
+            alike.setdefault((casts.cleaned('" cell"', column), casts.spelling("text", column)), []).append(column.name)
         censuses: dict[str, Census] = {name: {} for name in names}
-        for row in (
-            self._ask("census:tally", columns=[self.columns[name] for name in names], rows=rows) if names else []
-        ):
-            censuses[names[row.pop("position")]][row["spelling"]] = Tally(*row["tally"])
+        for (cleaned, spelling), some in alike.items():
+            for row in self._ask("census", names=some, rows=rows, cleaned=cleaned, spelling=spelling):
+                name, spelled = row.pop("name"), row.pop("spelling")
+                censuses[name][spelled] = Tally(**row)
         return censuses
 
     def _with_misfits(self, readings: Readings) -> list[str]:
         fallible = {name: reading for name, reading in readings.items() if reading.method in FALLIBLE}
-        found = self._ask("convert:misfits", columns=self._described(fallible))[0] if fallible else {}
+        found = self._summary({n: f"bool_or({casts.is_misfit(self.columns[n], r)})" for n, r in fallible.items()})
         return [name for name, has_misfit in found.items() if has_misfit]
 
-    def create_with(self, name: str, readings: Readings) -> None:
-        columns = self._described(readings)
-        self.db.run("1_sources/convert:create", given=self.given, style=self.style, name=name, columns=columns)
+    def _codes(self, column: Column) -> list[Any]:
+        codes = self._summary({"codes": f"list(DISTINCT {identifier(column.name)})"})["codes"]
+        return sorted(code for code in codes or [] if code is not None)
 
-    def _described(self, readings: Readings) -> list[dict[str, Any]]:
-        return [
-            {**vars(reading), "name": name, "role": self.columns[name].role, "given": self.types[name]}
-            for name, reading in readings.items()
-        ]
+    def _summary(self, aggregates: dict[str, str], rows: int | None = None) -> dict[str, Any]:
+        return self._ask("summary", columns=casts.select_list(aggregates), rows=rows)[0] if aggregates else {}
 
     def _ask(self, script: str, **values: Any) -> list[dict[str, Any]]:
-        return self.db.rows(f"1_sources/{script}", given=self.given, style=self.style, **values)
+        return self.db.rows(f"1_sources/{script}", given=self.given, **values)
 
-    def _refuse_misfit(self, name: str, reading: Reading, cause: str) -> NoReturn:
-        self._refuse_cell(name, self._ask("convert:first_misfit", column=self._described({name: reading})[0])[0], cause)
+    def _refuse(self, name: str, condition: str, cause: str) -> Reading:
+        """Name the first cell at fault. In a column that a query only passes on, that waits: it may be dropped."""
+        [cell] = self._ask("first_cell", column=name, condition=condition)
+        error = DataError(
+            f"{self.source.key}: in {self.place(cell['row'])}, column '{name}' has {cell['text'][:60]!r}, {cause}"
+        )
+        if name not in self.source.passed_on:
+            raise error
+        self.source.doubts[name] = error
+        return TEXT
 
-    def _refuse_cell(self, name: str, cell: dict[str, Any], cause: str) -> NoReturn:
-        place = self.source.place(cell["position"])
-        raise DataError(f"{self.source.key}: in {place}, column '{name}' has {cell['text'][:60]!r}, {cause}")
-
-    def _refuse_type(self, column: Column, wanted: str) -> NoReturn:
-        raise DataError(
+    def _wrong_type(self, column: Column, wanted: str) -> DataError:
+        return DataError(
             f"{self.source.key}: column '{column.name}' of {self.source.label} has the type "
-            f"{self.types[column.name]}, but must hold {wanted}. Convert it, in a query for example."
+            f"{column.given}, but must hold {wanted}. Convert it, in a query for example."
         )

@@ -16,7 +16,7 @@ from riskset.config.source import Relation, Sourced
 from riskset.engine.database import Database
 from riskset.engine.locks import attach
 from riskset.errors import ConfigError, DataError, RisksetError, some, suggestion
-from riskset.sources.conversion import USUAL_MISSING_VALUES
+from riskset.sources.column import USUAL_MISSING_VALUES
 from riskset.sources.source import Source
 
 ALIAS = "_riskset_source"
@@ -59,13 +59,12 @@ class DuckDBSource(Source):
                 self.db.run("1_sources/relations:keep", table=self.table, query=self.query)
             return self.types, self.db.row("1_sources/relations:digest", table=self.table)
 
-    def _lay_out(self, name: str, columns: dict[str, str]) -> set[str]:
+    def _lay_out(self, name: str, columns: dict[str, str]) -> None:
         if self.query:
             self.db.run("1_sources/relations:view", name=name, table=self.table, columns=columns)
         else:
             with self._attached():
                 self.db.run("1_sources/relations:copy", name=name, table=self.table, columns=columns)
-        return set()
 
     @contextmanager
     def _attached(self) -> Iterator[None]:

@@ -21,6 +21,7 @@ class FrameSource(Source):
 
         frame = spec.source
         self.mixed: set[int] = set()
+        self.labels: dict[int, dict[Any, str]] = {}
         if hasattr(frame, "iloc"):
             levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
             frame = frame.reset_index(levels) if levels else frame
@@ -41,6 +42,7 @@ class FrameSource(Source):
         import pyarrow as pa
 
         if series.dtype.name == "category":  # Categories stay categories, even if they are numbers or ranges.
+            self.labels[position] = {str(level): str(level) for level in series.cat.categories}
             series = series.cat.rename_categories(str).astype("string")
         try:
             array = pa.array(series, from_pandas=True)
@@ -49,12 +51,14 @@ class FrameSource(Source):
             return pa.array(series.astype("string"), from_pandas=True)
         return array.cast(pa.float32()) if array.type == pa.float16() else array
 
-    def _lay_out(self, name: str, columns: dict[str, str]) -> set[str]:
+    def _lay_out(self, name: str, columns: dict[str, str]) -> None:
         positions = {column: self.header.index(spelling) for column, spelling in columns.items()}
         with registered(self.db, self.table) as table:
             numbers = {column: str(position) for column, position in positions.items()}
             self.db.run("1_sources/relations:copy", name=name, table=[table], columns=numbers)
-        return {column for column, position in positions.items() if position in self.mixed}
+        for column, position in positions.items():
+            self.given[column].is_untyped = position in self.mixed
+            self.given[column].labels = self.labels.get(position, {})
 
     def _state(self) -> Any:
         with registered(self.db, self.table) as table:

@@ -26,11 +26,11 @@ class ParquetSource(FileSource):
         except RisksetError as error:
             raise DataError(f"{key}: {file} cannot be read as Parquet. {error.__cause__}") from None
 
-    def place(self, row: int) -> str:
+    def _place(self, row: int) -> str:
         counts = [self.db.row("1_sources/parquet:count", pattern=pattern)["n_rows"] for pattern in self.patterns]
         return self._place_among(row, counts)
 
-    def _lay_out(self, name: str, columns: dict[str, str]) -> set[str]:
+    def _lay_out(self, name: str, columns: dict[str, str]) -> None:
         untyped = {column for column, spelling in columns.items() if spelling in self.partitions}
         labels = [short_name(file, self.files) for file in self.files]
         for column in columns.keys() - untyped:
@@ -41,7 +41,8 @@ class ParquetSource(FileSource):
         differ = any(list(schema.items()) != list(self.schemas[0].items()) for schema in self.schemas)
         values = {"patterns": self.patterns, "by_name": differ, "partitioned": bool(self.partitions)}
         self.db.run("1_sources/parquet:lay_out", name=name, columns=columns, **values)
-        return untyped
+        for column in untyped:
+            self.given[column].is_untyped = True
 
 
 def _partition_names(files: list[Path]) -> list[str]:

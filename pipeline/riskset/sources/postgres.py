@@ -22,6 +22,8 @@ MISTAKES = ("42", "3F", "25", "0A")
 
 
 class PostgresSource(Source):
+    has_row_order = False
+
     def __init__(self, db: Database, spec: Sourced, key: str) -> None:
         relation: Relation = spec.source
         self.key, self.address, self.is_query = key, str(relation.database), relation.query is not None
@@ -51,12 +53,13 @@ class PostgresSource(Source):
             cursor.execute(render("1_sources/postgres:digest", relation=self.relation))
             return self.header, cursor.fetchone()
 
-    def _lay_out(self, name: str, columns: dict[str, str]) -> set[str]:
+    def _lay_out(self, name: str, columns: dict[str, str]) -> None:
         if self.is_query:
             self.db.run("1_sources/relations:view", name=name, table=self.kept, columns=columns)
         else:
             self._copy(name, columns)
-        return {column for column, spelling in columns.items() if self.opaque.get(spelling) == "numeric"}
+        for column, spelling in columns.items():
+            self.given[column].is_untyped = self.opaque.get(spelling) == "numeric"
 
     def _copy(self, name: str, columns: dict[str, str]) -> None:
         with self._cursor() as cursor:

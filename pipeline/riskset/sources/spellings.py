@@ -24,8 +24,8 @@ NUMBER_SPELLINGS = {
 }
 DATE_SPELLINGS = {
     "iso_day": f"{_YEAR}-[0-9]{{2}}-[0-9]{{2}}",
-    "iso_time": f"{_YEAR}-[0-9]{{2}}-[0-9]{{2}}[ T][0-9]{{2}}:[0-9:.]+Z?",
-    "iso_zoned": f"{_YEAR}-[0-9]{{2}}-[0-9]{{2}}[ T][0-9]{{2}}:[0-9:.]+ ?(UTC|GMT|[-+][0-9]{{2}}(:?[0-9]{{2}})?)",
+    "iso_time": f"{_YEAR}-[0-9]{{2}}-[0-9]{{2}}[ T][0-9]{{2}}:[0-9:.]+",
+    "iso_zoned": f"{_YEAR}-[0-9]{{2}}-[0-9]{{2}}[ T][0-9]{{2}}:[0-9:.]+ ?(Z|UTC|GMT|[-+][0-9]{{2}}(:?[0-9]{{2}})?)",
     "year_first": f"{_YEAR}[-/.]{_DAY}[-/.]{_DAY}{_CLOCK}",
     "day_first": f"{_PAST_12}[-/.]{_DAY}[-/.]{_YEAR}{_CLOCK}",
     "month_first": f"{_DAY}[-/.]{_PAST_12}[-/.]{_YEAR}{_CLOCK}",
@@ -36,7 +36,9 @@ DATE_SPELLINGS = {
     "short_year": f"{_DAY}([-/.]{_DAY}[-/.]|[-/ ]?{_MONTH}[-/ ]?)[0-9]{{2}}{_CLOCK}",
 }
 SPELLINGS = {**NUMBER_SPELLINGS, **DATE_SPELLINGS, "boolean": "(?i:true|false)"}
-# The census names two more: "formatted" fits date_format, and "compact" is a date of digits alone (20200131).
+# The census names more: "formatted" fits date_format, and "compact" is a date of digits alone (20200131).
+# Among ids, "r_integer" is exact (1e+05) and "rounded" has lost digits (1.23457E+15).
+ROUNDED = r"[1-9]([.,][0-9]+)?[eE]\+[0-9]{2}"
 NUMBERS = {*NUMBER_SPELLINGS, "compact"}
 DATES = {*DATE_SPELLINGS, "formatted"}
 

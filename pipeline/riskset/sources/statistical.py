@@ -38,10 +38,10 @@ class StatisticalSource(FileSource):
         self.row_counts: list[int] = []
         super().__init__(db, spec, key, files, [metadata.column_names for metadata in self.metadata])
 
-    def place(self, row: int) -> str:
+    def _place(self, row: int) -> str:
         return self._place_among(row, self.row_counts)
 
-    def _lay_out(self, name: str, columns: dict[str, str]) -> set[str]:
+    def _lay_out(self, name: str, columns: dict[str, str]) -> None:
         parts, self.row_counts = [], []
         for number, (file, metadata) in enumerate(zip(self.files, self.metadata, strict=True)):
             label = short_name(file, self.files)
@@ -51,7 +51,6 @@ class StatisticalSource(FileSource):
             described = [self._described(table, column, spelling, metadata) for column, spelling in spellings.items()]
             parts.append({"table": table, "columns": described})
         self.db.run("1_sources/statistical:lay_out", name=name, parts=parts)
-        return set()
 
     def _copy(self, file: Path, metadata: Any, table: str, variables: list[str]) -> int:
         import pyarrow as pa
@@ -77,18 +76,8 @@ class StatisticalSource(FileSource):
             for code, text in metadata.variable_value_labels.get(variable, {}).items()
             if not isinstance(code, str)
         }
-        if labels and not self._is_read_as_labels(table, column, variable, labels):
-            labels = {}
-        return {"name": column, "variable": variable, "unit": unit, "labels": labels}
-
-    def _is_read_as_labels(self, table: str, column: str, variable: str, labels: dict[float, str]) -> bool:
-        """Labels make categories where every value has one. A status is read as the config lists it."""
-        if self.roles[column] == "status":
-            listed = [value for key in ("censored", "event", "other") for value in getattr(self.spec, key, [])]
-            words = {value.strip().lower() for value in listed if isinstance(value, str)}
-            return not listed or bool(words & {text.strip().lower() for text in labels.values()})
-        found = self.db.row("1_sources/statistical:all_labelled", table=table, variable=variable, codes=list(labels))
-        return self.roles[column] == "value" and bool(found["all_labelled"])
+        self.given[column].labels |= labels
+        return {"name": column, "variable": variable, "unit": unit, "labels": {}}
 
     def _read(self, file: Path, **options: Any) -> tuple[dict[str, Any], Any]:
         pyreadstat = require("pyreadstat", "stats")

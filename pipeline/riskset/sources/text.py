@@ -14,8 +14,8 @@ import duckdb
 from riskset.config.source import Sourced
 from riskset.engine.database import Database
 from riskset.errors import DataError
+from riskset.sources.column import Readings, Role
 from riskset.sources.delimited import LONGEST_ROW, DelimitedFile
-from riskset.sources.readings import Readings, Role
 from riskset.sources.source import FileSource, short_name
 
 # For each database, the tables read from text: where from, and with which columns.
@@ -38,16 +38,22 @@ class TextSource(FileSource):
     def _open(self, file: Path, label: str, mentions: Sequence[str]) -> DelimitedFile:
         return DelimitedFile(file, self.key, label, self.spec.encoding, mentions)
 
-    def load(self, name: str, roles: dict[str, Role], readings: Readings | None = None) -> dict[str, str]:
+    def load(
+        self, name: str, roles: dict[str, Role], readings: Readings | None = None, numbered: str | None = None
+    ) -> dict[str, str]:
         """A study often names one file under many records. It is read once if their columns allow."""
         loaded = _LOADED.setdefault(self.db, {})
         loaded.pop(name, None)
-        origin = (self.fingerprint(), self._settings())
+        origin = (self.fingerprint(), self._settings(), self.compared[:], numbered)
         for table, (earlier_origin, earlier_roles) in loaded.items():
-            if earlier_origin == origin and roles.items() <= earlier_roles.items():
+            if (
+                not (numbered or self.spec.where)
+                and earlier_origin == origin
+                and roles.items() <= earlier_roles.items()
+            ):
                 self.db.run("1_sources/relations:view", name=name, table=table, columns={c: c for c in roles})
                 return self.db.types("1_sources/relations:table", name=name)
-        types = self._read(name, roles, readings)
+        types = self._read(name, roles, readings, numbered)
         loaded[name] = (origin, dict(roles))
         return types
 
@@ -55,31 +61,31 @@ class TextSource(FileSource):
         headers = [(table.label, table.header_row, table.delimiter) for table in self.tables]
         return [*headers, *(getattr(self.spec, key) for key in Sourced.model_fields)]
 
-    def _read(self, name: str, roles: dict[str, Role], readings: Readings | None) -> dict[str, str]:
+    def _read(
+        self, name: str, roles: dict[str, Role], readings: Readings | None, numbered: str | None
+    ) -> dict[str, str]:
         try:
-            return super().load(name, roles, readings)
+            return super().load(name, roles, readings, numbered)
         except DataError as error:
             if not (self._is_regular and isinstance(error.__cause__, duckdb.InvalidInputException)):
                 raise
             # Rewriting mends what is harmless, such as mixed line ends, and names the line of what is not.
             self._is_regular = False
-            return super().load(name, roles, readings)
-        finally:
-            while self._rewritten:
-                self._rewritten.pop().unlink(missing_ok=True)
+            return super().load(name, roles, readings, numbered)
 
-    def place(self, row: int) -> str:
+    def _place(self, row: int) -> str:
         lines = ((table, line) for table in self.tables for line, _ in table.rows(strict=False))
         return next((table.place(line) for table, line in islice(lines, row - 1, None)), self.label)
 
-    def _lay_out(self, name: str, columns: dict[str, str]) -> set[str]:
+    def _lay_out(self, name: str, columns: dict[str, str]) -> None:
         layouts = [self._layout(table, list(columns)) for table in self.tables]
         scans = [
             {**layout, "files": [glob.escape(str(path)) for path, _ in alike]}
             for layout, alike in groupby(layouts, key=lambda pair: pair[1])
         ]
         self.db.run("1_sources/text", name=name, scans=scans, columns=list(columns), longest_row=LONGEST_ROW)
-        return set(columns)
+        for column in self.given.values():
+            column.is_untyped, column.leans_to_decimal_comma = True, self.leans_to_decimal_comma
 
     def _layout(self, table: DelimitedFile, columns: list[str]) -> tuple[Path, dict[str, Any]]:
         positions = [table.header.index(self._spelling(column, table.header, table.label)) for column in columns]
