@@ -1,3 +1,2 @@
 -- The host's time zone must change no result.
 SET TimeZone = 'UTC';
-SET enable_progress_bar = false;

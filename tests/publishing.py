@@ -13,7 +13,9 @@ from riskset.config.quoting import identifier
 from riskset.engine.budget import Budget
 from riskset.engine.database import Database
 from riskset.store.catalogue import catalogue
-from riskset.store.publish import Contents, check_destination, publish, store_schema
+from riskset.store.contents import Contents
+from riskset.store.ownership import store_of
+from riskset.store.publish import check_destination, publish
 from riskset.store.runs import RunRecord
 
 SPELLS = "SELECT range AS id, 1 AS first_t, 2 AS last_t, 'text ' || range AS note FROM range({})"
@@ -47,7 +49,7 @@ def contents(config, estimate=0.5, people=3):
         covariances={"first": (terms[:3], SANDWICH, 2 * SANDWICH), "it's second": (["y"], np.eye(1), np.eye(1))},
         views={
             "risk_set": "SELECT id, unnest(range(first_t, last_t + 1)) AS t, 0 AS censored, note "
-            f"FROM {identifier(store_schema(config))}.spells"
+            f"FROM {identifier(store_of(config.output_schema))}.spells"
         },
         comments={"note": "A note's comment."},
     )

@@ -116,9 +116,7 @@ def test_exit_statuses(folder, arguments, status, words):
 
 
 def test_a_fault_of_ours_is_one_message_without_a_password(folder):
-    broken = (
-        "import riskset, riskset.cli; riskset.sql_of = lambda *a, **k: int('db://ann:hunter2@db'); riskset.cli.main()"
-    )
+    broken = "import riskset; riskset.sql_of = lambda *a, **k: int('db://ann:hunter2@db'); import riskset.__main__"
     done = command(folder, "sql", program=[sys.executable, "-c", broken])
     assert done.returncode == 1
     assert "Unexpected ValueError" in done.stderr

@@ -98,7 +98,7 @@ def test_unknown_formats_the_results_file_and_inputs_are_refused(results, tmp_pa
     with pytest.raises(ConfigError, match="which format"):
         results.export("fit", tmp_path / "a.xlsx")
     with pytest.raises(ConfigError, match="results file itself"):
-        results.report(results.path)
+        results.export("fit", results.path)
     (tmp_path / "cohort.csv").touch()
     with pytest.raises(ConfigError, match="is an input"):
         results.export("fit", tmp_path / "cohort.csv")

@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -12,6 +13,7 @@ import pytest
 
 from commands import command, finish, start, wait_until, write_study
 from publishing import execute, publish_to, query, study
+from riskset.engine.locks import holds_data
 
 ENDLESS = (
     "followup.source={query: \"SELECT 1 AS id, sum(hash(range)) AS day, 'lost' AS status FROM range(10000000000000)\"}"
@@ -64,8 +66,9 @@ def start_endless_run(folder):
     run = start(folder, "run", "--set", ENDLESS, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     wait_until(lambda: private_folders(folder), run)
     # Long enough for the query to be under way.
-    busy_from = psutil.Process(run.pid).cpu_times().user
-    wait_until(lambda: psutil.Process(run.pid).cpu_times().user > busy_from + 0.5, run)
+    [worker] = psutil.Process(run.pid).children()
+    busy_from = worker.cpu_times().user
+    wait_until(lambda: worker.cpu_times().user > busy_from + 0.5, run)
     return run
 
 
@@ -92,7 +95,7 @@ def test_kill_9_while_publishing(output, moment):
     size = output.stat().st_size
     log = output.with_name(output.name + ".wal")
     run = start(output.parent, str(MANY), "main", program=PUBLISHER)
-    wait_until(log.exists if moment == "committing" else lambda: output.stat().st_size > size, run)
+    wait_until(partial(holds_data, log) if moment == "committing" else lambda: output.stat().st_size > size, run)
     run.kill()
     finish(run)
     assert state(output) in [EARLIER, (MANY, MANY, 2, 42)]

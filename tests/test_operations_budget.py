@@ -59,7 +59,8 @@ def test_scratch_is_private_and_goes_even_after_an_error(tmp_path):
 def test_only_abandoned_folders_are_cleared(tmp_path):
     def left_behind(name, silent_for):
         (tmp_path / name).mkdir()
-        (tmp_path / name / scratch.LOCK).touch()
+        for file in (scratch.LOCK, scratch.LOCK_TAKEN):
+            (tmp_path / name / file).touch()
         os.utime(tmp_path / name, (0, time.time() - silent_for))
         return tmp_path / name
 

@@ -193,7 +193,7 @@ def test_a_missing_or_stale_report_is_a_change(output):
 
 def test_a_hidden_password_allows_skipping_but_a_hidden_formula_does_not(output):
     labs = [{"source": {"database": "postgresql://ann:hunter2@db/x", "table": "labs"}, "id": "id", "time": "day"}]
-    for history, is_unchanged in [({}, True), ({"a": "token = 'x'"}, False)]:
+    for history, is_unchanged in [({}, True), ({"a": "token = 'x'"}, True), ({"a": "'ftp://ann:x@db'"}, False)]:
         publish_to(config := study(output, measurements=labs, history=history))
         with database() as db:
             assert unchanged(db, config, {"followup": "abc"}) == is_unchanged

@@ -18,6 +18,8 @@ from riskset.results import Results
 from riskset.risksets.cohort import prepare
 from riskset.risksets.completeness import require_fittable
 from riskset.risksets.risk_sets import Workspace, build_risk_sets, workspace
+from riskset.sources import open_source
+from riskset.store.inputs import InputWatch, changed_input
 from riskset.store.publish import check_destination, publish
 from riskset.store.runs import RunRecord, unchanged
 
@@ -46,16 +48,26 @@ def run(
 
     with workspace(config, progress, client) as work:
         check_destination(work.db, config)
-        inputs = open_inputs(work.db, config)
-        fingerprints = {table.key: table.source.fingerprint() for table in inputs}
-        if config.skip_unchanged and unchanged(work.db, config, fingerprints):
-            results.skipped = True
-            return results
-        outcome = analyse(work, inputs)
+        watch = InputWatch(config)
+        try:
+            inputs = open_inputs(work.db, config)
+            fingerprints = {table.key: table.source.fingerprint() for table in inputs}
+            if config.skip_unchanged and unchanged(work.db, config, fingerprints):
+                results.skipped = True
+                return results
+            outcome = analyse(work, inputs)
+        except Exception:
+            watch.require_same_files()  # If one has changed, that is the likely cause.
+            raise
         enforce(outcome.findings, config.fail_on)
         with work.progress.step("publishing"):
             record = RunRecord(started, config, fingerprints, cohort_row(outcome.cohort), work.progress.seconds)
-            publish(work.db, config, outcome.contents(work), record)
+            contents = outcome.contents(work)
+            for table in (table for table in inputs if watch.was_written_to(table.spec)):
+                again = open_source(work.db, table.spec, table.key, lock_timeout=config.lock_timeout)
+                if again.fingerprint() != fingerprints[table.key]:
+                    raise changed_input(f"{table.key}: {again.label}")
+            publish(work.db, config, contents, record, watch.require_same_files)
 
     if config.report:
         with work.progress.step("drawing the report"):

@@ -4,19 +4,21 @@ import gc
 import json
 import os
 import sys
+import tempfile
 import traceback
 from contextlib import suppress
 from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated, Literal, NoReturn
+from uuid import uuid4
 
 import typer
 
 import riskset
-from riskset.cli.summary import audit_as_text, run_as_json, run_as_text
+from riskset.cli.summary import audit_as_text, failure_as_json, run_as_json, run_as_text
 from riskset.cli.terminal import command_progress, log_problems, log_stop, write
 from riskset.config.redaction import redact
-from riskset.engine.stopping import has_published, stop_on_signals
+from riskset.engine.stopping import has_published, remove_at_exit, stop_on_signals
 from riskset.errors import DataError, RisksetError
 from riskset.simulation import STUDIES, Format
 
@@ -83,16 +85,17 @@ def run(
     """Build risk sets, fit the model and publish the results."""
     from riskset.config.load import load_config, output_of
 
+    study = None
     try:
         overrides = _with_options(overrides, as_of=as_of, fail_on=fail_on, skip_unchanged=skip_unchanged)
         study = load_config(config, overrides, output)
         results = riskset.run(study, output=output_of(study), progress=command_progress())
     except Exception as error:
+        status = _logged(error)
         if as_json:
-            failure = _explained(error)
-            status = {"status": "published"} if has_published() else {"status": "failed", "exit": failure.exit_status}
-            print(json.dumps({**status, "problems": [redact(problem) for problem in failure.problems]}))
-        raise
+            # Once the data are open, a message may quote ids or cells, and schedulers keep this line.
+            print(failure_as_json(status, _explained(error).problems if study is None else None))
+        raise typer.Exit(status) from None
     if as_json:
         print(run_as_json(results))
     else:
@@ -206,17 +209,29 @@ def _explained(error: BaseException) -> RisksetError:
     )
 
 
+def _logged(error: Exception) -> int:
+    """The exit status. Any but 0 promises that the earlier results stand."""
+    failure = _explained(error)
+    log_problems("warning: the results are published, but" if has_published() else "error", failure.problems)
+    return 0 if has_published() else failure.exit_status
+
+
 def _status() -> int:
     try:
         app(prog_name="riskset")
     except SystemExit as exited:
         return 0 if has_published() else int(exited.code or 0)
     except Exception as error:
-        failure = _explained(error)
-        # Any status but 0 promises that the earlier results stand.
-        log_problems("warning: the results are published, but" if has_published() else "error", failure.problems)
-        return 0 if has_published() else failure.exit_status
+        return _logged(error)
     return 0
+
+
+def _lend_cache_folder() -> None:
+    """Without a home folder, libraries that keep a cache would warn or fail, and leave folders of their own behind."""
+    folder = Path(tempfile.gettempdir(), f"riskset-cache-{uuid4().hex}")
+    remove_at_exit(folder)
+    for variable in ("MPLCONFIGDIR", "XDG_CACHE_HOME"):
+        os.environ.setdefault(variable, str(folder))
 
 
 def main() -> NoReturn:
@@ -226,6 +241,8 @@ def main() -> NoReturn:
     gc.set_threshold(200_000)
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     stop_on_signals(log_stop)
+    if not os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111 (Path raises where there is no home)
+        _lend_cache_folder()
     status = _status()
     with suppress(OSError):
         sys.stdout.flush()

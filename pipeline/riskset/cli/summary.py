@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from riskset.cli.terminal import printable
+from riskset.config.redaction import redact
 from riskset.errors import counted
 
 if TYPE_CHECKING:
@@ -20,6 +21,13 @@ if TYPE_CHECKING:
 MOST_ROWS = 30
 MOST_FINDINGS = 10
 WIDEST_TEXT = 110
+FAILURES = {
+    0: "A step after publication failed.",
+    1: "The run failed.",
+    2: "The config is wrong, or does not fit the data.",
+    3: "The data break a rule.",
+    4: "The model cannot be estimated.",
+}
 
 
 def run_as_json(results: Results) -> str:
@@ -37,6 +45,12 @@ def run_as_json(results: Results) -> str:
             "findings": results.rows("findings"),
         }
     return json.dumps(_finite(summary), allow_nan=False)
+
+
+def failure_as_json(exit_status: int, problems: Sequence[str] | None) -> str:
+    status = {"status": "failed", "exit": exit_status} if exit_status else {"status": "published"}
+    problems = problems or [f"{FAILURES[exit_status]} Standard error has the details."]
+    return json.dumps({**status, "problems": list(map(redact, problems))})
 
 
 def _finite(value: Any) -> Any:

@@ -1,9 +1,12 @@
-"""The one gateway to DuckDB: every query is a named script, and a failure says which."""
+"""The one gateway to DuckDB: every query is a named script, and a failure says which.
+
+A script's keyword arguments fill its Jinja placeholders, and `parameters` its $names.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from uuid import uuid4
@@ -39,6 +42,9 @@ class Database:
             }
         )
         self.run("session")
+        # In Jupyter without ipywidgets there is no bar, and even to switch it off is an error.
+        with suppress(RisksetError):
+            self.rows("quiet")
 
     def __enter__(self) -> Self:
         return self
@@ -46,31 +52,43 @@ class Database:
     def __exit__(self, *_: object) -> None:
         self.connection.close()
 
-    def run(self, script: str, /, **values: Any) -> None:
+    def run(self, script: str, parameters: Row | None = None, /, **values: Any) -> None:
         """Run a script that creates or changes something. `log` keeps its SQL."""
         sql = render(script, **values)
         self.log.append(sql)
         with explained(script):
-            self.connection.execute(sql)
+            self.connection.execute(sql, parameters)
 
-    def rows(self, script: str, /, **values: Any) -> list[Row]:
+    def rows(self, script: str, parameters: Row | None = None, /, **values: Any) -> list[Row]:
         with explained(script):
-            result = self.connection.execute(render(script, **values))
+            result = self.connection.execute(render(script, **values), parameters)
             names = [column[0] for column in result.description]
             return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
-    def row(self, script: str, /, **values: Any) -> Row:
-        return self.rows(script, **values)[0]
+    def row(self, script: str, parameters: Row | None = None, /, **values: Any) -> Row:
+        return self.rows(script, parameters, **values)[0]
 
-    def arrow(self, script: str, /, **values: Any) -> pa.Table:
+    def arrow(self, script: str, parameters: Row | None = None, /, **values: Any) -> pa.Table:
         with explained(script):
-            return self.connection.sql(render(script, **values)).to_arrow_table()
+            return self.connection.sql(render(script, **values), params=parameters).to_arrow_table()
 
     def types(self, script: str, /, **values: Any) -> dict[str, str]:
         """The columns that a query would give, without running it."""
         with explained(script):
             relation = self.connection.sql(render(script, **values))
             return dict(zip(relation.columns, map(str, relation.types), strict=True))
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.connection.begin()
+        try:
+            yield
+            with explained("commit"):
+                self.connection.commit()
+        except BaseException:
+            with suppress(duckdb.Error):
+                self.connection.rollback()
+            raise
 
 
 @contextmanager

@@ -5,19 +5,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache, reduce
+from functools import reduce
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 from uuid import uuid4
 
-from threadpoolctl import ThreadpoolController
-
+from riskset.engine.blas import one_blas_thread
 from riskset.engine.budget import Budget
 from riskset.engine.database import Database
 from riskset.engine.spill import SpilledBatch, spill
 from riskset.engine.templates import render
 from riskset.engine.totals import added
-from riskset.glm.batch import Batch
 
 SHARE_OF_MEMORY_FOR_BATCHES = 0.2
 
@@ -32,7 +30,7 @@ class Part:
     budget: Budget
     resident: Database | None = None
     sources: dict[str, list[Path]] = field(default_factory=dict)
-    batches: Sequence[Batch | SpilledBatch] = ()
+    batches: Sequence[Any] = ()  # Each is any object that holds arrays, or its SpilledBatch.
 
     @contextmanager
     def database(self, of_sources: bool = False) -> Iterator[Database]:
@@ -56,7 +54,7 @@ class Part:
     def file(self, table: str) -> Path:
         return self.folder / f"{table}.parquet"
 
-    def store(self, batches: Iterable[Batch], size: int) -> "Part":
+    def store(self, batches: Iterable[object], size: int) -> "Part":
         """The part with its batches: in memory if it is resident and `size` bytes fit, or else on disk."""
         if self.resident and size < self.budget.memory * SHARE_OF_MEMORY_FOR_BATCHES:
             return replace(self, batches=list(batches))
@@ -66,11 +64,10 @@ class Part:
     def each(self, function: Callable[..., T], *arguments: Any) -> Iterator[T]:
         """function(batch, *arguments) for each batch in order, on all of the part's threads."""
 
-        def task(batch: Batch | SpilledBatch) -> T:
+        def task(batch: object) -> T:
             return function(batch.load() if isinstance(batch, SpilledBatch) else batch, *arguments)
 
-        # BLAS threads would compete with ours.
-        with _blas().limit(limits=1):
+        with one_blas_thread():
             if len(self.batches) == 1 or self.budget.threads == 1:
                 yield from map(task, self.batches)
                 return
@@ -85,11 +82,6 @@ class Part:
 
     def total(self, function: Callable[..., T], *arguments: Any) -> T:
         return reduce(added, self.each(function, *arguments))
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
 
 
 class Executor(Protocol):
@@ -131,7 +123,7 @@ class Parts:
 
 @dataclass
 class PartBatches:
-    """The batches of all the parts, as `model` asks for them."""
+    """The batches of all the parts, as a fit asks for them."""
 
     parts: Parts
 

@@ -11,25 +11,22 @@ import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from filelock import FileLock
 
-from riskset.engine.stopping import removed_if_stopped
+from riskset.config.schema import Resources
+from riskset.engine.stopping import remove_at_exit
 from riskset.errors import ConfigError
-
-if TYPE_CHECKING:
-    from riskset.config.schema import Resources
 
 HEARTBEAT_SECONDS = 60
 SILENCE_SECONDS = 3600
-LOCK = "in-use"
+LOCK, LOCK_TAKEN = "in-use", "started"
 
-_NAME = re.compile(r"\.riskset-(?P<host>[0-9a-f]{8})-[0-9a-f]{32}")
+PRIVATE_NAME = re.compile(r"\.riskset-(?P<host>[0-9a-f]{8})-[0-9a-f]{32}")
 
 
-def scratch_folder(resources: "Resources | None" = None) -> AbstractContextManager[Path]:
+def scratch_folder(resources: Resources | None = None) -> AbstractContextManager[Path]:
     return private_folder((resources and resources.temp_directory) or Path(tempfile.gettempdir()))
 
 
@@ -37,6 +34,7 @@ def scratch_folder(resources: "Resources | None" = None) -> AbstractContextManag
 def private_folder(parent: Path) -> Iterator[Path]:
     """A folder that only this user can enter. It goes on exit, or after a crash when the next one is made."""
     folder = parent / f".riskset-{_host()}-{uuid4().hex}"
+    remove_at_exit(folder)
     try:
         parent.mkdir(parents=True, exist_ok=True)
         clear_abandoned(parent)
@@ -44,9 +42,9 @@ def private_folder(parent: Path) -> Iterator[Path]:
     except OSError as error:
         raise ConfigError(f"Cannot write in {parent}: {error.strerror}. Choose another folder.") from None
     try:
-        # The lock gets its name only once it is held, so that no other run finds it free.
-        with removed_if_stopped(folder), FileLock(folder / "starting", thread_local=False), _heartbeat(folder):
-            (folder / "starting").rename(folder / LOCK)
+        with FileLock(folder / LOCK, thread_local=False), _heartbeat(folder):
+            # Only from here on does a free lock mean that its run has ended.
+            (folder / LOCK_TAKEN).touch()
             yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
@@ -61,12 +59,12 @@ def clear_abandoned(parent: Path) -> None:
 
 
 def _is_abandoned(folder: Path) -> bool:
-    name = _NAME.fullmatch(folder.name)
+    name = PRIVATE_NAME.fullmatch(folder.name)
     if not name or folder.is_symlink():
         return False
     is_silent = time.time() - folder.stat().st_mtime > SILENCE_SECONDS
     # Shared storage may not show the locks of other hosts, so their folders must have fallen silent too.
-    if not is_silent and not (name["host"] == _host() and (folder / LOCK).exists()):
+    if not is_silent and not (name["host"] == _host() and (folder / LOCK_TAKEN).exists()):
         return False
     with FileLock(folder / LOCK, blocking=False):
         return True

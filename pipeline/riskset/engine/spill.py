@@ -5,9 +5,9 @@ import pickle
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 from riskset.errors import RisksetError
-from riskset.glm.batch import Batch
 
 ALIGNMENT = 64
 
@@ -20,18 +20,15 @@ class SpilledBatch:
     skeleton: bytes
     sizes: tuple[int, ...]
 
-    def load(self) -> Batch:
+    def load(self) -> Any:
         with self.file.open("rb") as file:
             mapped = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
         starts = accumulate(map(_padded, self.sizes), initial=0)
-        batch: Batch = pickle.loads(
-            self.skeleton,
-            buffers=[mapped[start : start + size] for start, size in zip(starts, self.sizes, strict=False)],
-        )
-        return batch
+        buffers = [mapped[start : start + size] for start, size in zip(starts, self.sizes, strict=False)]
+        return pickle.loads(self.skeleton, buffers=buffers)
 
 
-def spill(batch: Batch, path: Path) -> SpilledBatch:
+def spill(batch: object, path: Path) -> SpilledBatch:
     buffers: list[pickle.PickleBuffer] = []
     skeleton = pickle.dumps(batch, protocol=5, buffer_callback=buffers.append)
     sizes = tuple(buffer.raw().nbytes for buffer in buffers)

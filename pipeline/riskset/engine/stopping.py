@@ -1,7 +1,8 @@
-"""Ctrl-C and SIGTERM end a command at once, even deep in a query, and leave no scratch files.
+"""Ctrl-C and SIGTERM end a command at once, whatever it is doing, and leave no scratch files.
 
-A thread of its own does this, since Python runs a signal handler only when the main thread is back from DuckDB or
-the kernel. Ending abruptly is safe: nothing is published before the commit, and from the commit on a run finishes.
+No Python code runs, on any thread, while a library holds the GIL, as the readers of Stata, SAS and Excel files do. So
+a child process does the work, the system itself ends it, and its parent clears up. Ending abruptly is safe: nothing
+is published before the commit, and from the commit on a run finishes.
 """
 
 import os
@@ -10,35 +11,30 @@ import signal
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-_folders: set[Path] = set()
-_deciding = threading.Lock()
+_parent: socket.socket | None = None
+_heeded: list[signal.Signals] = []
 _finishing = threading.Event()
 
 
-@contextmanager
-def removed_if_stopped(folder: Path) -> Iterator[None]:
-    with _deciding:
-        _folders.add(folder)
-    try:
-        yield
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-        _folders.discard(folder)
+def remove_at_exit(folder: Path) -> None:
+    """However the command ends. Outside a command, this does nothing."""
+    if _parent:
+        _parent.sendall(os.fsencode(folder) + b"\0")
 
 
 @contextmanager
 def publishing() -> Iterator[None]:
     """The step after which the results stand. Signals are ignored from here on, so that the command ends with 0."""
-    with _deciding:
-        _finishing.set()
+    _handle(signal.SIG_IGN)
     try:
         yield
     except BaseException:
-        _finishing.clear()
+        _handle(signal.SIG_DFL)
         raise
+    _finishing.set()
 
 
 def has_published() -> bool:
@@ -46,34 +42,50 @@ def has_published() -> bool:
 
 
 def stop_on_signals(farewell: Callable[[str], None]) -> None:
-    """For a command's own process only: this takes over its signals."""
-    receiver, sender = socket.socketpair()
-    sender.setblocking(False)
-    signal.set_wakeup_fd(sender.detach())
+    """For a command's own process only, before it starts any thread. This returns in the child."""
+    global _parent
+    if not hasattr(os, "fork"):
+        return
     # A signal that nohup or the shell has set to be ignored stays so.
-    stopping = [
-        number
-        for number in signal.Signals
-        if number.name in ("SIGINT", "SIGTERM", "SIGHUP") and signal.getsignal(number) != signal.SIG_IGN
-    ]
-    for number in stopping:
-        signal.signal(number, lambda *_: None)
-
-    def watch() -> None:
-        while True:
-            number = receiver.recv(1)[0]
-            with _deciding:
-                if number in stopping and not _finishing.is_set():
-                    _stop(signal.Signals(number), farewell)
-
-    threading.Thread(target=watch, daemon=True).start()
+    optional = (signal.SIGINT, signal.SIGHUP)
+    _heeded.extend([signal.SIGTERM, *(one for one in optional if signal.getsignal(one) != signal.SIG_IGN)])
+    _handle(signal.SIG_DFL)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    to_child, to_parent = socket.socketpair()
+    if child := os.fork():
+        to_parent.close()
+        os._exit(_supervise(child, to_child, farewell))
+    to_child.close()
+    _parent = to_parent
+    threading.Thread(target=_end_with, args=[to_parent], daemon=True).start()
 
 
-def _stop(received: signal.Signals, farewell: Callable[[str], None]) -> None:
-    try:
-        farewell(received.name)
-    finally:
-        # Twice, since other threads may have added files during the first pass.
-        for folder in 2 * list(_folders):
-            shutil.rmtree(folder, ignore_errors=True)
-        os._exit(1)
+def _supervise(child: int, channel: socket.socket, farewell: Callable[[str], None]) -> int:
+    received: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        with suppress(ProcessLookupError):
+            os.kill(child, signal.SIGTERM)
+
+    _handle(stop)
+    folders = channel.makefile("rb").read().split(b"\0")[:-1]
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    for folder in folders:
+        shutil.rmtree(os.fsdecode(folder), ignore_errors=True)
+    if -status in _heeded:
+        farewell(signal.Signals(received[0] if received else -status).name)
+        return 1
+    return status if status >= 0 else 128 - status  # As a shell reports a process that was killed.
+
+
+def _end_with(parent: socket.socket) -> None:
+    """The parent sends nothing, so this returns only if it was killed."""
+    with suppress(OSError):
+        parent.recv(1)
+    os._exit(1)
+
+
+def _handle(handler: Callable[[int, object], None] | signal.Handlers) -> None:
+    for number in _heeded:
+        signal.signal(number, handler)

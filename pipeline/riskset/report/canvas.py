@@ -1,5 +1,6 @@
 """The look that all plots share. Margins are fixed in inches, since a layout engine would draw everything twice."""
 
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -55,12 +56,13 @@ STYLE: dict[str, Any] = {
     "ytick.color": INK,
     "ytick.left": False,
 }
+_styling = threading.RLock()  # matplotlib's settings are the whole process's.
 
 
 @contextmanager
 def styled() -> Iterator[None]:
     """Our style, whatever the user's own settings."""
-    with style.context(["default", STYLE]), warnings.catch_warnings():
+    with _styling, style.context(["default", STYLE]), warnings.catch_warnings():
         # SVG keeps text as text, so the browser finds a font for what matplotlib's lacks.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         yield

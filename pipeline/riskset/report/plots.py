@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from riskset.errors import ConfigError, suggestion
 from riskset.report.stored import Stored
+from riskset.store.reading import StoredResults
 
 if TYPE_CHECKING:
     from riskset.report.canvas import Plot
-    from riskset.results import Results
 
 # Each plot is the function of its name in the module given; it has nothing to draw without what is named last.
 _PLOTS = {
@@ -30,11 +30,12 @@ _PLOTS = {
 PLOTS = tuple(_PLOTS)
 
 
-def plot(results: Results, name: str, model: str | None = None) -> Plot:
+def plot(results: StoredResults, name: str, model: str | None = None) -> Plot:
     """One of `PLOTS` as a matplotlib figure, for the first model or cause unless `model` names another."""
     if name not in PLOTS:
         raise ConfigError(f"There is no plot '{name}'.{suggestion(name, PLOTS)} Plots: {', '.join(PLOTS)}.")
-    figure = draw(Stored(results), name, model)
+    with results.connect():
+        figure = draw(Stored(results), name, model)
     if figure is None:
         raise ConfigError(f"This run has nothing to draw for '{name}', which needs {_PLOTS[name][1]}.")
     return figure

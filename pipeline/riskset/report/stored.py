@@ -1,31 +1,27 @@
 """What the report may read of a run: its summary tables, never those with a row per person."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from riskset.config.schema import Config
+from riskset.engine.database import Row
 from riskset.errors import ConfigError, suggestion
-
-if TYPE_CHECKING:
-    from riskset.results import Results
+from riskset.store.reading import StoredResults
 
 # What one plot has room for.
 MOST_LINES, MOST_EVENTS, MOST_GROUPS = 36, 6, 8
 
-Row = dict[str, Any]
 Item = TypeVar("Item")
 
 
 class Stored:
     """A run's tables, each read once."""
 
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: StoredResults) -> None:
         self._results, self._names = results, set(results.tables)
         self._read: dict[str, list[Row]] = {}
 
@@ -37,7 +33,7 @@ class Stored:
 
     @cached_property
     def run(self) -> Row:
-        return max(self.rows("runs"), key=lambda run: run["run"])
+        return self._results.last_run
 
     @cached_property
     def config(self) -> Config:

@@ -1,6 +1,5 @@
 """What a run publishes, and the commented tables and views that it becomes."""
 
-import glob
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -35,15 +34,15 @@ class Definition:
 
     def create(self, db: Database, comments: Mapping[str, str]) -> None:
         if isinstance(self.source, str):
-            db.run("5_publish/objects:create", object=self.object, select=self.source)
-            names = list(db.types("5_publish/selects:everything", relation=self.object.path))
+            db.run("5_publish/create", object=self.object, select=self.source)
+            names = list(db.types("5_publish/all_rows", relation=self.object.path))
         else:
             with selectable(db, self.source, self.entry.types) as select:
-                db.run("5_publish/objects:create", object=self.object, select=select)
+                db.run("5_publish/create", object=self.object, select=select)
             names = list(self.entry.types)
         known = {**comments, **self.entry.comments}
         columns = {name: known.get(name, "A value of the study's own data or config.") for name in names}
-        db.run("5_publish/objects:comment", object=self.object, about=self.entry.about, columns=columns)
+        db.run("5_publish/comments", object=self.object, about=self.entry.about, columns=columns)
 
 
 def definitions(contents: Contents, schema: str, spell_files: Sequence[Path]) -> Iterator[Definition]:
@@ -56,12 +55,12 @@ def definitions(contents: Contents, schema: str, spell_files: Sequence[Path]) ->
     for name, select in contents.stored.items():
         yield Definition(Object(store, name), private[name], select)
     if spell_files:
-        select = render("5_publish/selects:parquet", files=[glob.escape(str(file)) for file in spell_files])
+        select = render("5_publish/spell_files", files=spell_files)
         yield Definition(Object(store, "spells", "VIEW"), private["spells"], select)
 
     covariance = render("5_publish/covariance", triangles=triangles.local_path)
     relations = {
-        name: render("5_publish/selects:typed", select=select, types=public[name].types)
+        name: render("5_publish/typed", relation=f"({select})", types=public[name].types)
         for name, select in contents.relations.items()
     }
     tables = {PER_MODEL + name if public[name].per_model else name: table for name, table in contents.tables.items()}
@@ -74,8 +73,8 @@ def definitions(contents: Contents, schema: str, spell_files: Sequence[Path]) ->
                 continue
             stored, first = Object(store, name, kind), name.removeprefix(PER_MODEL)
             yield Definition(stored, public[name], source)
-            select = render("5_publish/selects:everything", relation=stored.local_path)
+            select = render("5_publish/all_rows", relation=stored.local_path)
             yield Definition(Object(schema, name, "VIEW"), public[name], select)
             if first not in views:
-                select = render("5_publish/selects:first_model", relation=stored.local_path, model=contents.first_model)
+                select = render("5_publish/first_model", relation=stored.local_path, model=contents.first_model)
                 yield Definition(Object(schema, first, "VIEW"), public[first], select)

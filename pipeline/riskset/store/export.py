@@ -1,6 +1,7 @@
 """A query's rows as a Parquet or CSV file."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from riskset.engine.database import Database
@@ -8,10 +9,7 @@ from riskset.engine.files import replacing
 from riskset.errors import ConfigError
 
 SUFFIXES = (".parquet", ".csv", ".csv.gz")
-
-# Spreadsheets run text that starts like this, but for a plain signed number, which may be an id and must not change.
-FORMULA = r"^\s*[-+=@]|^[\t\r]"
-NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+FORMULA = r"^\s*[-+=@]|^[\t\r]"  # Spreadsheets run text that starts like this.
 
 
 def check_format(file: str | Path) -> None:
@@ -19,19 +17,13 @@ def check_format(file: str | Path) -> None:
         raise ConfigError(f"{file} does not say which format to write. End its name in {' or '.join(SUFFIXES)}.")
 
 
-def export(db: Database, select: str, file: str | Path) -> None:
-    """Stream `select` to `file`, which appears whole or not at all. Its name gives the format."""
+def export(db: Database, select: str, file: str | Path, made_from: Sequence[Path] | None = None) -> None:
+    """Stream `select` to `file`, as `replacing` writes one. Its name gives the format."""
     check_format(file)
-    with replacing(Path(file)) as draft:
+    with replacing(Path(file), made_from) as draft:
         if str(file).lower().endswith(".parquet"):
-            db.run("5_publish/export:parquet", select=select, file=draft)
+            db.run("5_publish/export_parquet", {"file": str(draft)}, select=select)
             return
-        columns = [
-            {
-                "name": name,
-                "header": f"'{name}" if re.match(FORMULA, name) else name,
-                "is_text": kind == "VARCHAR" or kind.startswith("ENUM"),
-            }
-            for name, kind in db.types("5_publish/read:query", select=select).items()
-        ]
-        db.run("5_publish/export:csv", select=select, file=draft, columns=columns, formula=FORMULA, number=NUMBER)
+        names = db.types("5_publish/all_rows", relation=f"({select}\n)")
+        header = [f"'{name}" if re.match(FORMULA, name) else name for name in names]
+        db.run("5_publish/export_csv", {"file": str(draft), "formula": FORMULA}, select=select, header=header)

@@ -10,7 +10,7 @@ from riskset.errors import ConfigError
 from riskset.store.catalogue import catalogue
 
 FORMAT_VERSION = 1
-RESULTS = "riskset_results"  # The alias of an attached results file.
+RESULTS = "riskset_results"  # The alias of an attached results file, as sql/5_publish spells it too.
 MANIFEST = "objects"
 
 
@@ -64,16 +64,13 @@ class Inventory:
 
 def take_inventory(db: Database, file: Path, schema: str) -> Inventory:
     manifest = Object(store_of(schema), MANIFEST)
-    existing = {
-        Object(row["schema_name"], row["name"], row["kind"]): row
-        for row in db.rows("5_publish/objects:existing", database=RESULTS)
-    }
+    existing = {Object(row["schema_name"], row["name"], row["kind"]): row for row in db.rows("5_publish/objects")}
     # The manifest's own comment marks it as ours, so every format version must keep its first words.
     mark = catalogue("store")[MANIFEST].about.partition(".")[0]
     has_manifest = any(
         found.key == manifest.key and (row["comment"] or "").startswith(mark) for found, row in existing.items()
     )
-    recorded = db.rows("5_publish/selects:everything", relation=manifest.path) if has_manifest else []
+    recorded = db.rows("5_publish/all_rows", relation=manifest.path) if has_manifest else []
     if any(row["format_version"] > FORMAT_VERSION for row in recorded):
         raise ConfigError(f"The results in {file} were written by a newer riskset. Upgrade it, or use another file.")
     signatures = {Object(row["schema_name"], row["name"]).key: row["signature"] for row in recorded}

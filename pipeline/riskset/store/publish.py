@@ -1,8 +1,8 @@
 """Results go into the output in one transaction, and replace only what an earlier run made."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -10,22 +10,17 @@ import duckdb
 from riskset.config.load import output_of
 from riskset.config.schema import Config
 from riskset.engine.database import Database
-from riskset.engine.locks import NotADatabaseError, attach, holds_data
+from riskset.engine.files import excess_access, restrict
+from riskset.engine.locks import NotADatabaseError, attach, holds_data, log_of
 from riskset.engine.scratch import private_folder
 from riskset.engine.stopping import publishing
 from riskset.errors import ConfigError, RisksetError
 from riskset.store.catalogue import planned_names
 from riskset.store.contents import Contents, definitions
+from riskset.store.inputs import input_files
 from riskset.store.ownership import FORMAT_VERSION, MANIFEST, RESULTS, Object, store_of, take_inventory
 from riskset.store.runs import RunRecord, append_run
 from riskset.store.spell_files import SpellFolder, staged_spells
-
-__all__ = ["Contents", "check_destination", "publish", "store_schema"]
-
-
-def store_schema(config: Config) -> str:
-    """Its name, not yet quoted."""
-    return store_of(config.output_schema)
 
 
 def check_destination(db: Database, config: Config) -> None:
@@ -35,6 +30,11 @@ def check_destination(db: Database, config: Config) -> None:
         if file and (problem := _why_unwritable(file)):
             raise ConfigError(f"{key}: {file} cannot be written, as {problem}. Name another file.")
     if holds_data(output):
+        if excess_access(output, input_files(config)) and os.geteuid() not in (0, output.stat().st_uid):
+            raise ConfigError(
+                f"output: {output} is open to people who cannot read this study's inputs, and only its owner can "
+                "change that. Name another file, or give the inputs its group and mode."
+            )
         try:
             with attach(db, output, RESULTS, read_only=True, timeout=config.lock_timeout):
                 inventory = take_inventory(db, output, schema)
@@ -44,29 +44,36 @@ def check_destination(db: Database, config: Config) -> None:
         inventory.refuse_clashes([*needed, Object(store_of(schema), MANIFEST)])
 
 
-def publish(db: Database, config: Config, contents: Contents, record: RunRecord) -> None:
-    output = output_of(config)
+def publish(
+    db: Database, config: Config, contents: Contents, record: RunRecord, last_check: Callable[[], None] = lambda: None
+) -> None:
+    """`last_check` comes when all is read and written, and may still refuse."""
+    output, inputs = output_of(config), input_files(config)
     try:
         # Making a private folder also clears what a killed run left beside the output.
         with (
             private_folder(output.parent) as private,
-            staged_spells(contents.spell_files, private, output, config.output_schema) as spells,
+            staged_spells(contents.spell_files, private, output, config.output_schema, inputs) as spells,
         ):
             if not holds_data(output):
                 # A new file appears whole: DuckDB cannot open one whose creation was cut short.
                 draft = private / "draft.duckdb"
                 with attach(db, draft, RESULTS, read_only=False):
-                    _write(db, config, contents, record, spells)
-                    db.run("5_publish/transaction:commit")
-                    db.run("5_publish/transaction:checkpoint", database=RESULTS)
-                with suppress(FileExistsError), publishing():
-                    _take_place(draft, output)
+                    with db.transaction():
+                        _write(db, config, contents, record, spells)
+                    db.run("5_publish/checkpoint")
+                restrict(draft, inputs)
+                last_check()
+                with suppress(FileExistsError):
+                    with publishing():
+                        _take_place(draft, output)
                     spells.clear_others([])
                     return
-            with attach(db, output, RESULTS, read_only=False, timeout=config.lock_timeout):
-                superseded = _write(db, config, contents, record, spells)
-                with publishing():
-                    db.run("5_publish/transaction:commit")
+            with attach(db, output, RESULTS, read_only=False, timeout=config.lock_timeout), _restricted(output, inputs):
+                with ExitStack() as committing, db.transaction():
+                    superseded = _write(db, config, contents, record, spells)
+                    last_check()
+                    committing.enter_context(publishing())
                 spells.clear_others(superseded)
     except OSError as error:
         raise RisksetError(f"The results cannot be written to {output}: {error.strerror}.") from None
@@ -89,39 +96,37 @@ def _why_unwritable(file: Path) -> str | None:
 
 
 def _write(db: Database, config: Config, contents: Contents, record: RunRecord, spells: SpellFolder) -> list[str]:
-    """Replace the attached file's results, all but the commit. Returns the spell folders of the runs before."""
-    schema, store = config.output_schema, store_schema(config)
+    """Replace the attached file's results. Returns the spell folders of the runs before."""
+    schema, store = config.output_schema, store_of(config.output_schema)
     inventory = take_inventory(db, output_of(config), schema)
     wanted = list(definitions(contents, schema, spells.place()))
     inventory.refuse_clashes(definition.object for definition in wanted)
     runs = inventory.runs
-    earlier = db.rows("5_publish/runs:spell_folders", runs=runs.path) if runs else []
-    with _undone_on_failure(db):
-        stale = [found for found in inventory.ours if found != runs]
-        db.run("5_publish/objects:clear", database=RESULTS, schemas=[schema, store], objects=stale)
-        for definition in wanted:
-            if not runs or definition.object.key != runs.key:
-                definition.create(db, contents.comments)
-        append_run(db, record, spells.path)
-        db.run(
-            "5_publish/objects:record",
-            database=RESULTS,
-            manifest=Object(store, MANIFEST).path,
-            made=[[definition.object.schema, definition.object.name] for definition in wanted],
-            format_version=FORMAT_VERSION,
-        )
+    earlier = db.rows("5_publish/spell_folders", {"runs": runs.path}) if runs else []
+    db.run("5_publish/clear", schema=schema, private_schema=store, objects=[o for o in inventory.ours if o != runs])
+    for definition in wanted:
+        if not runs or definition.object.key != runs.key:
+            definition.create(db, contents.comments)
+    append_run(db, record, spells.path)
+    made = [[definition.object.schema, definition.object.name] for definition in wanted]
+    db.run(
+        "5_publish/manifest", {"made": made, "format_version": FORMAT_VERSION}, manifest=Object(store, MANIFEST).path
+    )
     return [row["spell_folder"] for row in earlier]
 
 
 @contextmanager
-def _undone_on_failure(db: Database) -> Iterator[None]:
-    db.run("5_publish/transaction:begin")
+def _restricted(output: Path, inputs: Sequence[Path]) -> Iterator[None]:
+    """The results pass through the write-ahead log, which DuckDB would make open to all."""
+    restrict(output, inputs)
+    log = log_of(output)
+    log.touch(output.stat().st_mode & 0o666)
+    restrict(log, inputs)
     try:
         yield
-    except BaseException:
-        with suppress(RisksetError):
-            db.run("5_publish/transaction:rollback")
-        raise
+    finally:
+        if not holds_data(log):
+            log.unlink(missing_ok=True)
 
 
 def _take_place(draft: Path, output: Path) -> None:
@@ -129,7 +134,7 @@ def _take_place(draft: Path, output: Path) -> None:
     if holds_data(output):
         raise FileExistsError
     # A log left by a deleted database would be replayed onto this one.
-    output.with_name(f"{output.name}.wal").unlink(missing_ok=True)
+    log_of(output).unlink(missing_ok=True)
     try:
         output.hardlink_to(draft)
     except OSError:

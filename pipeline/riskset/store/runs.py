@@ -22,8 +22,7 @@ from riskset.store.ownership import RESULTS, Object, store_of, take_inventory
 
 _MAY_HIDE: dict[str, Any] = {
     "followup": {"source"},
-    "measurements": {"__all__": {"source"}},
-    "records": {"__all__": {"source"}},
+    **{key: {"__all__": {"source"}} for key in ("covariates", "measurements", "records")},
     "output": True,
     "resources": True,
 }
@@ -40,19 +39,22 @@ class RunRecord:
 
 def append_run(db: Database, record: RunRecord, spell_folder: Path | None) -> None:
     schema = record.config.output_schema
-    db.run(
-        "5_publish/runs:append",
-        runs=Object(schema, "runs").path,
-        coefficients=Object(store_of(schema), "model_coefficients").path,
-        started=record.started.astimezone(UTC).replace(tzinfo=None),
-        finished=datetime.now(UTC).replace(tzinfo=None),
-        versions=_versions(),
-        config=json.dumps(_resolved(record.config)),
-        fingerprints=_storable(record.fingerprints),
-        counts={name: round(float(count)) for name, count in record.counts.items() if isinstance(count, Real)},
-        seconds=record.seconds,
-        spell_folder=spell_folder,
-    )
+    counts = {name: round(float(count)) for name, count in record.counts.items() if isinstance(count, Real)}
+    as_json: dict[str, Mapping[str, Any]] = {
+        "versions": _versions(),
+        "config": _resolved(record.config),
+        "fingerprints": record.fingerprints,
+        "counts": counts,
+        "seconds": record.seconds,
+    }
+    row = {
+        "started_at": record.started.astimezone(UTC).replace(tzinfo=None),
+        "finished_at": datetime.now(UTC).replace(tzinfo=None),
+        "spell_folder": spell_folder and str(spell_folder),
+        **{column: json.dumps(dict(value)) for column, value in as_json.items()},
+    }
+    coefficients = Object(store_of(schema), "model_coefficients")
+    db.run("5_publish/append_run", row, runs=Object(schema, "runs").path, coefficients=coefficients.path)
 
 
 def unchanged(db: Database, config: Config, fingerprints: Mapping[str, str | None]) -> bool:
@@ -61,7 +63,7 @@ def unchanged(db: Database, config: Config, fingerprints: Mapping[str, str | Non
         return False
     with attach(db, config.output, RESULTS, read_only=True, timeout=config.lock_timeout):
         inventory = take_inventory(db, config.output, config.output_schema)
-        latest = db.rows("5_publish/runs:latest", runs=inventory.runs.path) if inventory.runs else []
+        latest = db.rows("5_publish/last_run", {"runs": inventory.runs.path}) if inventory.runs else []
     if not inventory.is_whole or not latest:
         return False
     last = latest[0]

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
+from riskset.engine.files import restrict
+
 UNPUBLISHED = "unpublished"
 
 
@@ -36,13 +38,17 @@ class SpellFolder:
 
 
 @contextmanager
-def staged_spells(files: Sequence[Path], private: Path, output: Path, schema: str) -> Iterator[SpellFolder]:
+def staged_spells(
+    files: Sequence[Path], private: Path, output: Path, schema: str, inputs: Sequence[Path]
+) -> Iterator[SpellFolder]:
     """Move the files to a private folder on the output's disk, which may be slow, before anything is locked."""
     staged = private / "spells"
     staged.mkdir()
     (staged / UNPUBLISHED).touch()
     for number, file in enumerate(files):
         shutil.move(file, staged / f"{number:06}.parquet")
+    for path in [staged, *staged.iterdir()] if files else ():
+        restrict(path, inputs)
     folder = SpellFolder(output, schema, staged if files else None)
     try:
         yield folder

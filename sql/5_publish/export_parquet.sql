@@ -1,0 +1,4 @@
+-- A query's rows, streamed to a Parquet file.
+COPY (
+    {{ select }}
+) TO $file (FORMAT parquet)
