@@ -5,39 +5,25 @@ import math
 import os
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
+from riskset.cli.guesses import Guesses, meaning, named
+from riskset.cli.terminal import printable
 from riskset.config.document import typed
+from riskset.config.quoting import literal
 from riskset.config.schema import Resources
 from riskset.config.source import Sourced
 from riskset.engine.budget import local_budget
-from riskset.engine.database import Database
+from riskset.engine.database import Database, Row
 from riskset.engine.scratch import scratch_folder
-from riskset.errors import ConfigError, DataError, counted
+from riskset.errors import ConfigError, counted, some
 from riskset.simulation import simulate
-from riskset.sources import Source, open_source
+from riskset.sources import open_source
 
-MOST_STATUSES = 30
 MOST_TERMS = 8
 INTERVALS_AIMED_AT = 20
 COMMENT_COLUMN = 34
 
-# For each key, words in the name of a column that may fill it, the likeliest first.
-COLUMN_WORDS = {
-    "id": "usubjid subjid patid ptid seqn pid id subject patient person participant member",
-    "status": "status outcome reason disposition event fustat censor censored cens",
-    "start": "tstart entry start enrolled enrol enroll enrolment enrollment index baseline randomised randomized first",
-    "exit": "tstop exit stop end left last futime followup time duration days months years",
-    "interval": "interval period t month week wave year",
-}
-# What a status means, where its words leave little doubt. A code such as 0 or 1 is never guessed.
-MEANINGS = {
-    "censored": r"lost|ltfu|lost to follow.?up|withdr[ae]wn?|withdrawal|drop(ped)?.?out|disenroll?ed|censored",
-    "event": r"died|dead|death|deceased|event|relapsed?",
-    "other": r"completed?|done|alive|ongoing|active|admin(istrative)?|end of study|study.end",
-}
 EXPLANATIONS = {
     "censored": "the censoring that is modelled",
     "event": "outcomes that end follow-up",
@@ -53,8 +39,8 @@ def init(file: str | Path | None = None, folder: str | Path = ".") -> Path:
     config, data = folder / "config.yaml", Path(file).expanduser().absolute()
     if config.exists():
         raise ConfigError(f"{config} exists already. Move it, or choose another folder.")
-    with scratch_folder() as scratch, Database(local_budget(Resources.model_validate({})), scratch) as db:
-        lines = _Draft(open_source(db, Sourced(source=data), "init")).lines(_path_from(folder, data))
+    with scratch_folder() as scratch, Database(local_budget(Resources()), scratch) as db:
+        lines = _Draft(db, data).lines(_path_from(folder, data))
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with config.open("x", encoding="utf-8") as text:
@@ -65,30 +51,38 @@ def init(file: str | Path | None = None, folder: str | Path = ".") -> Path:
 
 
 class _Draft:
-    def __init__(self, source: Source) -> None:
-        self.source = source
-        self.chosen: dict[str, str] = {}
-        for key, words in COLUMN_WORDS.items():
-            free = [column for column in source.columns if column not in self.chosen.values()]
-            if (key != "interval" or "exit" not in self.chosen) and (column := _likeliest(free, words.split())):
-                self.chosen[key] = column
-        self.others = [column for column in source.columns if column not in self.chosen.values()]
-        source.load("given", dict.fromkeys(self.chosen.values() or source.columns[:1], "status"))
+    def __init__(self, db: Database, data: Path) -> None:
+        guesses = Guesses(open_source(db, Sourced(source=data), "init"))
+        self.columns = guesses.source.columns
+        guesses.source.load("readable", {self.columns[0]: "status"})  # What is wrong with the whole file is told now.
+        self.where: list[str] = []
+        # ADaM keeps several endpoints in one table, and OMOP several cohorts.
+        for column in named(self.columns, "where")[:1]:
+            if len(kinds := [row["value"] for row in guesses.values(column) if row["value"]]) > 1:
+                kind = "OS" if "OS" in kinds else kinds[0]
+                where = f"{column} = {kind if kind.isdecimal() else literal(kind)}"
+                self.where = [_line(f"  where: {_scalar(where)}", f"CHECK: one of {some(kinds, 10)}")]
+                guesses = Guesses(open_source(db, Sourced(source=data, where=where), "init"))
+        guesses.choose_columns()
+        self.guesses, self.chosen = guesses, guesses.chosen
 
     def lines(self, path: str) -> list[str]:
-        formula = " + ".join(name if name.isidentifier() else f"`{name}`" for name in self.others[:MOST_TERMS])
+        taken = [*self.chosen.values(), *named(self.columns, "where")]
+        others = [name for name in self.columns if name not in taken]
+        formula = " + ".join(name if name.isidentifier() else f"`{name}`" for name in others[:MOST_TERMS])
         times, intervals = self._times()
         return [
-            "# A first draft, guessed from the file's columns and values. Check each line, then run `riskset check`.",
-            f"# Columns: {_list(self.source.columns)}",
+            "# A first draft, from the file's names and values. Settle each TO DO and CHECK, then `riskset check`.",
+            f"# Columns: {_list(self.columns)}",
             "",
             "output: results/censoring.duckdb",
             "",
             "followup:",
             _line(f"  source: {_scalar(path)}", "paths count from this file's folder"),
-            self._column_line("id", "id", "who a row is about"),
+            *self.where,
+            self._column_line("id", "who a row is about; without it, each row is a person"),
             *times,
-            self._column_line("status", "status", "how a row ended: a column or an SQL expression"),
+            self._column_line("status", "how a row ended: a column or an SQL expression"),
             *self._statuses(),
             "",
             *intervals,
@@ -102,67 +96,39 @@ class _Draft:
 
     def _times(self) -> tuple[list[str], list[str]]:
         if "interval" in self.chosen:
-            return [self._column_line("interval", "interval", "rows are person-periods already")], []
-        lines = []
-        is_dated = "exit" in self.chosen and self._is_date("exit")
-        if is_dated:
-            ids = self._summary("id")
-            if "start" in self.chosen and ids and ids["n_values"] < ids["n_rows"]:
-                lines.append(self._column_line("entry", "start", "when a row starts"))
-                lines.append(_line("  # origin:", "TO DO: each person's time zero, a column or one date"))
-            else:
-                lines.append(self._column_line("origin", "start", "each person's time zero: a column or one date"))
-        elif "start" in self.chosen and not self._is_date("start"):
-            lines.append(self._column_line("entry", "start", "when a row starts; without it, at 0"))
-        lines.append(self._column_line("exit", "exit", "when a row ends"))
-        width = "1 month" if is_dated else f"{_round_width(self._summary('exit')):g}"
-        unit = "or 30 days, 1 week, 1 year" if is_dated else "in the unit of exit"
-        return lines, ["intervals:", _line(f"  width: {width}", unit), ""]
+            return [self._column_line("interval", "rows are person-periods already")], []
+        exit = self.chosen.get("exit")
+        clock = exit and self.guesses.clock(exit)
+        lines = [self._column_line("entry", "when a row starts; without it, at 0")] if "entry" in self.chosen else []
+        if clock in ("dates", "years"):
+            lines.append(self._column_line("origin", "each person's time zero: a column or one date"))
+        lines.append(self._column_line("exit", "when a row ends"))
+        width = _round_width(self.guesses.summary(exit, "time")) if clock == "duration" else 1
+        setting = (
+            ("1 month", "or 30 days, 1 week, 1 year") if clock == "dates" else (f"{width:g}", "in the unit of exit")
+        )
+        return lines, ["intervals:", _line(f"  width: {setting[0]}", setting[1]), ""]
 
     def _statuses(self) -> list[str]:
-        rows = (
-            self._ask("statuses", "status") if 0 < self._summary("status").get("n_values", 0) <= MOST_STATUSES else []
-        )
-        lines, placed = [], set()
-        for key, words in MEANINGS.items():
-            values = [row["value"] for row in rows if re.fullmatch(words, row["value"] or "", re.I)]
-            lines.append(_line(f"  {key}: {_list(values)}", EXPLANATIONS[key]))
-            placed.update(values)
-        if unplaced := [row for row in rows if row["value"] not in placed]:
+        column, lines = self.chosen.get("status", ""), []
+        rows = self.guesses.values(column) if column else []
+        for key, comment in EXPLANATIONS.items():
+            values = [_status(row["value"]) for row in rows if meaning(column, row["value"]) == key]
+            if key == "censored" and column.upper() == "CNSR":
+                comment = "CHECK: a code for the study's planned end belongs under other"
+            lines.append(_line(f"  {key}: [{', '.join(values)}]", comment))
+        if unplaced := [row for row in rows if not meaning(column, row["value"])]:
             lines.append("  # TO DO: put each of these values in one of the three lists.")
         return lines + [f"  #   {_status(row['value'])} ({counted(row['n_rows'], 'row')})" for row in unplaced]
 
-    def _column_line(self, key: str, role: str, comment: str) -> str:
-        if role in self.chosen:
-            return _line(f"  {key}: {_scalar(self.chosen[role])}", comment)
-        return _line(f"  # {key}:", f"TO DO: {comment}")
-
-    def _is_date(self, role: str) -> bool:
-        column = self.chosen[role]
-        # A column that cannot be read is explained by the first check, when the config exists to be mended.
-        with suppress(DataError):
-            return self.source.load(f"{role}_time", {column: "time"})[column] in ("DATE", "TIMESTAMP")
-        return self._summary(role)["largest"] is None
-
-    def _summary(self, role: str) -> dict[str, Any]:
-        return self._ask("summary", role)[0] if role in self.chosen else {}
-
-    def _ask(self, macro: str, role: str) -> list[dict[str, Any]]:
-        return self.source.db.rows(f"1_sources/starter:{macro}", table="given", column=self.chosen[role])
+    def _column_line(self, key: str, comment: str) -> str:
+        if key not in self.chosen:
+            return _line(f"  # {key}:", f"TO DO: {comment}")
+        doubt = self.guesses.doubts.get(key)
+        return _line(f"  {key}: {_scalar(self.chosen[key])}", f"CHECK: {doubt}" if doubt else comment)
 
 
-def _likeliest(columns: list[str], words: list[str]) -> str | None:
-    parts = {column: re.findall("[a-z]+", re.sub("([a-z])([A-Z])", r"\1 \2", column).lower()) for column in columns}
-    matches = [
-        (parts[column] != [word], rank, position)
-        for position, column in enumerate(columns)
-        for rank, word in enumerate(words)
-        if word in parts[column]
-    ]
-    return columns[min(matches)[2]] if matches else None
-
-
-def _round_width(exits: dict[str, Any]) -> float:
+def _round_width(exits: Row) -> float:
     largest = exits.get("largest")
     if not largest or not 0 < largest < math.inf:
         return 1
@@ -178,7 +144,7 @@ def _path_from(folder: Path, file: Path) -> str:
 
 
 def _line(setting: str, comment: str) -> str:
-    return f"{setting:<{COMMENT_COLUMN - 2}}  # {comment}"
+    return f"{setting:<{COMMENT_COLUMN - 2}}  # {printable(comment)}"
 
 
 def _list(values: Iterable[str]) -> str:
