@@ -19,6 +19,7 @@ lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 schema: .venv/has-riskset
 	$(BIN)/riskset schema > docs/config.schema.json

@@ -24,6 +24,7 @@ WHOLE = study(
     diagnostics={"groups": ["site"]},
     as_of=9,
 )
+MILD_VALUES = [None, 1, 2]  # Many keys accept these, so that some runs go to the end.
 ODD_VALUES = [
     *(None, True, 0, -1, 2, 0.5, 1e-300, 1e300, 10**30, float("nan"), float("inf"), date(2020, 1, 1)),
     *("", " ", "x", "t", "id", "site", "exit", "status", "lab", "1 month", "'", '"', "\0", "{{ x }}", "é", "x --"),
@@ -49,14 +50,25 @@ def outcome(config):
     return results
 
 
-@examples(30)
-@given(st.sampled_from(list(places(WHOLE))), st.sampled_from(ODD_VALUES))
-def test_any_value_at_any_key(place, value):
-    section = config = copy.deepcopy(WHOLE)
-    for key in place[:-1]:
-        section = section[key]
-    section[place[-1]] = value
-    outcome(config)
+def verdicts_of(check):
+    """Whether its examples were accepted. A property that saw only refusals has shown nothing."""
+    verdicts = set()
+    check(verdicts)
+    return verdicts
+
+
+def test_any_value_at_any_key():
+    @examples(30)
+    @given(st.sampled_from(list(places(WHOLE))), st.sampled_from(MILD_VALUES) | st.sampled_from(ODD_VALUES))
+    def check(verdicts, place, value):
+        section = config = copy.deepcopy(WHOLE)
+        for key in place[:-1]:
+            section = section[key]
+        section[place[-1]] = value
+        verdicts.add(outcome(config) is not None)
+
+    assert outcome(WHOLE) is not None
+    assert verdicts_of(check) == {True, False}
 
 
 def nested(leaves, shapes):
@@ -73,10 +85,13 @@ FORMULA_SHAPES = [
 ]
 
 
-@examples(30)
-@given(nested(FORMULA_LEAVES, FORMULA_SHAPES) | st.text(max_size=12), st.sampled_from(["formula", "baseline"]))
-def test_any_formula(formula, key):
-    outcome(study(COHORT, model={key: formula}))
+def test_any_formula():
+    @examples(30)
+    @given(nested(FORMULA_LEAVES, FORMULA_SHAPES) | st.text(max_size=12), st.sampled_from(["formula", "baseline"]))
+    def check(verdicts, formula, key):
+        verdicts.add(outcome(study(COHORT, model={key: formula})) is not None)
+
+    assert verdicts_of(check) == {True, False}
 
 
 def test_formulas_that_would_take_for_ever_are_refused():
@@ -93,12 +108,19 @@ HISTORY_SHAPES = [
 ]
 
 
-@examples(30)
-@given(nested(HISTORY_LEAVES, HISTORY_SHAPES))
-def test_any_history_is_refused_or_blind_to_the_future(expression):
+def test_any_history_is_refused_or_blind_to_the_future():
     """Two people are alike through the start of interval 2, and in nothing after it."""
-    labs = table("id day lab; a 0 3; a 1 2; a 1.5 7; b 0 3; b 1 2; b 2 -5; b 3 9")
-    config = study("id exit status; a 2 lost; b 4 done", measurements=[dated(labs)], history={"found": expression})
-    if results := outcome(config):
-        one, other = (column(results, "found", "risk_set", id=who)[:2] for who in "ab")
-        assert repr(one) == repr(other)
+    labs = dated(table("id day lab; a 0 3; a 1 2; a 1.5 7; b 0 3; b 1 2; b 2 -5; b 3 9"))
+
+    @examples(30)
+    @given(nested(HISTORY_LEAVES, HISTORY_SHAPES))
+    def check(verdicts, expression):
+        results = outcome(
+            study("id exit status; a 2 lost; b 4 done", measurements=[labs], history={"found": expression})
+        )
+        verdicts.add(results is not None)
+        if results:
+            one, other = (column(results, "found", "risk_set", id=who)[:2] for who in "ab")
+            assert repr(one) == repr(other)
+
+    assert verdicts_of(check) == {True, False}

@@ -5,7 +5,6 @@ import math
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -243,14 +242,24 @@ def test_parquet_spells_live_in_a_folder_that_the_next_run_supersedes(tmp_path):
     assert folders() == {of_kept}
 
 
-@pytest.mark.skipif("RISKSET_DUCKDB1_PYTHON" not in os.environ, reason="needs a Python with DuckDB 1.x; see .ci/run")
-def test_duckdb_1_reads_every_table_of_the_demo(output):
-    results = riskset.run(Path(__file__).parents[1] / "config.yaml", output=output)
+@pytest.mark.skipif("RISKSET_DUCKDB1_PYTHON" not in os.environ, reason="needs a Python with DuckDB 1.4.0; see .ci/run")
+@pytest.mark.parametrize("simulated", ["demo", "protocol"])
+def test_the_oldest_duckdb_reads_every_table_and_view(simulated, tmp_path):
+    results = riskset.run(riskset.simulate(simulated, tmp_path, people=1000))
     reader = """
 import duckdb, json, sys
-assert duckdb.__version__.startswith("1.")
-connection = duckdb.connect(sys.argv[1], read_only=True)
-print(json.dumps({name: len(connection.table(name).fetchall()) for name in sys.argv[2:]}))
+connection, counts = duckdb.connect(sys.argv[1], read_only=True), {}
+for (name,) in connection.sql("SELECT table_schema || '.' || table_name FROM information_schema.tables").fetchall():
+    try:
+        counts[name] = len(connection.sql(f"FROM {name}").fetchall())
+    except duckdb.Error as error:
+        counts[name] = str(error)
+print(json.dumps([duckdb.__version__, counts]))
 """
-    counts = subprocess.check_output([os.environ["RISKSET_DUCKDB1_PYTHON"], "-c", reader, output, *results.tables])
-    assert json.loads(counts) == {name: len(results.arrow(name)) for name in results.tables}
+    (version, oldest), (_, newest) = (
+        json.loads(subprocess.check_output([python, "-c", reader, results.path]))
+        for python in (os.environ["RISKSET_DUCKDB1_PYTHON"], sys.executable)
+    )
+    assert version == "1.4.0"
+    assert oldest == newest
+    assert all(oldest[f"main.{name}"] == len(results.arrow(name)) for name in results.tables)

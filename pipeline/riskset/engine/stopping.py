@@ -1,7 +1,7 @@
 """Ctrl-C and SIGTERM end a command at once, whatever it is doing, and leave no scratch files.
 
-No Python code runs, on any thread, while a library holds the GIL, as the readers of Stata, SAS and Excel files do. So
-a child process does the work, the system itself ends it, and its parent clears up. Ending abruptly is safe: nothing
+No Python code runs, on any thread, while a library holds the GIL, as the reader of Stata and SAS files does. So a
+child process does the work, the system itself ends it, and its parent clears up. Ending abruptly is safe: nothing
 is published before the commit, and from the commit on a run finishes.
 """
 
