@@ -27,6 +27,14 @@ SETUP = [
         (1234567890123456789, '{UUID}', '2020-01-31', '2020-01-31 23:00-05', 'lost', 1.250, '01', '{{}}')""",
     "CREATE TABLE visits AS SELECT 1 AS id",
     "CREATE SEQUENCE counter",
+    "CREATE DOMAIN price AS money",
+    """CREATE TABLE spans AS
+        SELECT 1 AS id, 'infinity'::date AS ends, '-infinity'::timestamp AS starts, 1234.5::numeric::price AS cost""",
+    f"CREATE USER analyst PASSWORD '{PASSWORD}'",
+    "GRANT SELECT (id) ON spans TO analyst",
+    "CREATE DATABASE western ENCODING 'LATIN1' TEMPLATE template0",
+    "ALTER DATABASE western SET TimeZone = 'Europe/Berlin'",
+    "ALTER DATABASE western SET DateStyle = 'German'",
 ]
 
 
@@ -60,7 +68,7 @@ def server():
         call("pg_ctl", "start", "-w", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F")
         try:
             address = f"postgresql://tester:{PASSWORD}@127.0.0.1:{port}/postgres"
-            execute(address, *SETUP)
+            execute(address, *SETUP, "ALTER DATABASE postgres SET TimeZone = 'UTC'")
             yield address
         finally:
             call("pg_ctl", "stop", "-m", "immediate")
@@ -122,3 +130,22 @@ def test_no_message_holds_the_password(server, password):
     with opened({"database": server, "table": "visits"}) as source:
         source.load("loaded", {"id": "id"})
         assert "sesame" not in str(refusal.value) + source.label + source.place(1) + "".join(source.db.log)
+
+
+def test_infinity_and_money_keep_their_meaning(server):
+    source, where = {"database": server, "table": "spans"}, "NOT isfinite(ends) AND starts < '0001-01-01'"
+    assert read(source, {"ends": "time", "cost": "value"}, where=where)[1] == [(date.max, 1234.5)]
+
+
+def test_a_database_has_its_own_encoding_and_calendar(server):
+    query = "SELECT 'd' || chr(233) || 'c' AS status, timestamptz '2021-06-30 22:00+00' AS exit"
+    source, roles = {"database": server.removesuffix("postgres") + "western", "query": query}, {"exit": "time"}
+    assert read(source, roles | {"status": "status"})[1] == [(datetime(2021, 7, 1), "déc")]
+    assert read(source, roles, time_zone="UTC")[1] == [(datetime(2021, 6, 30, 22),)]
+
+
+def test_grants_on_the_needed_columns_are_enough(server):
+    address = server.replace("tester", "analyst")
+    assert read({"database": address, "table": "spans"}, {"id": "id"})[1] == [(1,)]
+    with pytest.raises(ConfigError, match="GRANT SELECT"):
+        read({"database": address, "table": "visits"}, {"id": "id"})

@@ -125,3 +125,63 @@ def test_a_file_of_another_kind_is_a_data_error(tmp_path, name):
     (tmp_path / name).write_text("id,exit,status\n")
     with pytest.raises(DataError, match=f"{name} cannot be read"):
         read(tmp_path / name)
+
+
+def test_decimal_is_about_text_and_leaves_numeric_cells_alone(workbook):
+    path = workbook(data=[["x", "n"], [1.234, 1], ["1.234", 2], ["2,5", 3], [1500, 4]])
+    assert read(path, {"x": "value"}, decimal=",")[1] == [(1.234,), (1234,), (2.5,), (1500,)]
+
+
+@pytest.mark.parametrize("keys", [{}, {"date_format": "%d/%m/%Y"}])
+def test_half_converted_dates_are_refused(workbook, keys):
+    rows = [["day", "n"], [date(2020, 1, 2), 1], ["31/01/2020", 2]]
+    with pytest.raises(DataError, match=r"row 3 of sheet 'data'.*swapped"):
+        read(workbook(data=rows), {"day": "time"}, **keys)
+    # A date cell with a day above 12 shows that Excel had the order right.
+    days = read(workbook(data=[*rows, [date(2020, 1, 13), 3]]), {"day": "time"}, **keys)[1]
+    assert days == [(date(2020, 1, 2),), (date(2020, 1, 31),), (date(2020, 1, 13),)]
+
+
+@pytest.mark.parametrize("name", ["a.sav", "a.zsav"])
+def test_spss_dates_labels_and_missing_values(tmp_path, name):
+    frame = pd.DataFrame(
+        {
+            "day": [date(2020, 1, 31), None],
+            "moment": [datetime(2020, 1, 31, 13, 5), None],
+            "arm": [2.0, 1.0],
+            "sex": ["M", "F"],
+            "age": [61.5, 999],
+        }
+    )
+    labels = {"arm": {1: "placebo", 2: "active"}, "sex": {"F": "female", "M": "male"}}
+    options = {"variable_value_labels": labels, "missing_ranges": {"age": [999]}, "compress": name == "a.zsav"}
+    pyreadstat.write_sav(frame, tmp_path / name, **options)
+    assert read(tmp_path / name, dict.fromkeys(frame.columns, "value"))[1] == [
+        (date(2020, 1, 31), datetime(2020, 1, 31, 13, 5), "active", "male", 61.5),
+        (None, None, "placebo", "female", None),
+    ]
+    for where in ("sex = 'M' AND arm = 2", "sex = 'male' AND arm = 'active'"):
+        assert read(tmp_path / name, {"age": "value"}, where=where)[1] == [(61.5,)]
+
+
+def test_stata_s_leap_seconds_are_taken_out(tmp_path):
+    leaps = {datetime(1972, 6, 30, 23, 59, 59): 0, datetime(1972, 7, 1): 1, datetime(2016, 12, 31, 23, 59, 59): 26}
+    leaps[datetime(2017, 1, 1)] = 27
+    counts = [1000 * ((time - datetime(1960, 1, 1)).total_seconds() + n) for time, n in leaps.items()]
+    pyreadstat.write_dta(pd.DataFrame({"x": counts}), tmp_path / "a.dta", variable_format={"x": "%tC"})
+    assert read(tmp_path / "a.dta", {"x": "time"})[1] == [(time,) for time in leaps]
+
+
+def test_sas_date_formats(tmp_path):
+    days = dict.fromkeys(["date9.", "YYQR6.", "E8601DA10.", "WEEKU5."], (21945.0, date(2020, 1, 31)))
+    cells = days | {"DTMONYY7.": (86400.0, datetime(1960, 1, 2)), "BEST12.": (21945.0, 21945), "TIME8.": (60.0, 60)}
+    formats = {f"X{number}": display for number, display in enumerate(cells)}
+    frame = pd.DataFrame({name: [cells[display][0]] for name, display in formats.items()})
+    pyreadstat.write_xport(frame, tmp_path / "a.xpt", variable_format=formats)
+    assert read(tmp_path / "a.xpt", dict.fromkeys(formats, "value"))[1] == [tuple(one for _, one in cells.values())]
+
+
+def test_files_that_code_their_labels_differently_are_read_by_label(tmp_path):
+    for name, labels in {"a": {1: "north", 2: "south"}, "b": {1: "south"}}.items():
+        pd.DataFrame({"site": [1]}).to_stata(tmp_path / f"{name}.dta", value_labels={"site": labels})
+    assert read(tmp_path, {"site": "value"})[1] == [("north",), ("south",)]

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 import riskset
 from reading import COHORT, fingerprint, opened, read
-from riskset.errors import DataError
+from riskset.errors import ConfigError, DataError
 from riskset.sources import open_source
 
 PLAIN = "id,exit,status\n1,0.5,lost\n2,12,décédé\n"
@@ -108,6 +108,7 @@ def test_another_encoding_can_be_named(save):
         (PLAIN + PLAIN, "line 4 of cohort.csv, column 'exit' has 'exit'"),
         ("id,exit,status,Exit\n1,2,lost,3\n", "2 columns named 'exit'"),
         pytest.param(PLAIN + "x" * 3_000_000, "line 4 of cohort.csv is over 2 MB", id="endless line"),
+        pytest.param(PLAIN + "\n" * 3_000_000 + "3,1,lost\n", "over 2 MB", id="endless gap"),
         ("", "is empty"),
         ("\n \n", "is empty"),
         (bytes(range(256)), "is not text"),
@@ -168,7 +169,8 @@ def test_a_file_is_read_again_only_with_other_settings(save):
         db, other = source.db, source.spec.model_copy(update={"missing_values": ["12"]})
         for name, spec in {"a": source.spec, "b": source.spec, "c": other}.items():
             open_source(db, spec, name, COHORT).load(name, {"exit": "time"})
-        assert db.connection.sql("SELECT table_name FROM duckdb_tables() ORDER BY 1").fetchall() == [("a",), ("c",)]
+        tables = db.connection.sql("SELECT table_name FROM duckdb_tables() WHERE NOT temporary ORDER BY 1")
+        assert tables.fetchall() == [("a",), ("c",)]
         assert db.connection.sql("FROM b").fetchall() == [(0.5,), (12,)]
         assert db.connection.sql("FROM c").fetchall() == [(0.5,), (None,)]
 
@@ -188,7 +190,7 @@ def test_the_fingerprint_follows_the_content(save):
 def test_reading_imports_no_heavy_library(save):
     script = (
         "import sys; sys.path[:0] = sys.argv[2:]; from reading import read; read(sys.argv[1]);"
-        "print({'pandas', 'pyarrow', 'chardet'} & set(sys.modules))"
+        "print({'pandas', 'pyarrow', 'clevercsv'} & set(sys.modules))"
     )
     path = save("id,exit,status\n1,2,lost\n")
     assert subprocess.check_output([sys.executable, "-c", script, path, *sys.path], text=True).strip() == "set()"
@@ -207,3 +209,41 @@ def test_whatever_a_csv_writer_wrote_comes_back(tmp_path, notes, delimiter, line
         writer.writerows([("note", "id"), *((note, number) for number, note in enumerate(notes))])
     rows = read(tmp_path / "notes.csv", {"note": "value", "id": "id"})[1]
     assert rows == [(note.strip() or None, number) for number, note in enumerate(notes)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id;exit;status;weight, kg\n1;0,5;lost;70,5\n2;12;décédé;80,5\n",
+        "id|exit|status|full name\n1|0.5|lost|A B\n2|12|décédé|C D\n",
+        "The id, exit and status of all\n" + "A long title\n" * 30 + PLAIN.replace(",", "\t"),
+        PLAIN.replace("lost\n", "lost\n" + (" " * 1000 + ",,\n") * 5000).replace("décédé\n", "décédé\r\n"),
+    ],
+    ids=["comma in a name", "space in a name", "names in the title", "a late line end"],
+)
+def test_the_separator_is_that_of_the_table(save, content):
+    assert read(save(content)) == TABLE
+
+
+def test_a_separator_can_be_named(save):
+    assert read(save(PLAIN.replace(",", "^")), delimiter="^") == TABLE
+
+
+@pytest.mark.parametrize("content", ["1,12,1\n2,5,0\n", "a-1,2020-01-31,lost\na-2,2020-02-01,done\n", "1;0,5;lost\n"])
+def test_a_file_without_a_header_is_told_so(save, content):
+    with pytest.raises(ConfigError, match="has no header"):
+        read(save(content))
+
+
+def test_a_late_byte_of_another_encoding_is_named(save):
+    with pytest.raises(DataError, match=r"line 50002 of cohort\.csv is not utf-8"):
+        read(save(b"id,exit,status,note\n" + (b"1,2,lost," + b"x" * 80 + b"\n") * 50_000 + b"2,3,d\xe9c,\n"))
+
+
+def test_folders_give_columns_that_the_files_lack(save, tmp_path):
+    save("id,status\n1,done\n", "study=1/status=lost/site=a%20b/x.csv")
+    save("id,status\n2,done\n", "study=1/status=died/site=__HIVE_DEFAULT_PARTITION__/x.csv")
+    roles = {"id": "id", "status": "status", "site": "value"}
+    assert read(tmp_path / "study=1", roles)[1] == [(2, "done", None), (1, "done", "a b")]
+    with opened(tmp_path / "study=1") as source:
+        assert source.columns == ["id", "status", "site"]

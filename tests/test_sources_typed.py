@@ -242,7 +242,7 @@ def test_what_pandas_columns_hold():
         }
     )
     roles = {"id": "id", "site": "value", "mixed": "value", "days": "time", "when": "time", "nothing": "value"}
-    assert read(frame, roles)[1] == [(1, "a", 1.5, 1, datetime(2020, 2, 1, 4), None), (2, None, None, 36, None, None)]
+    assert read(frame, roles)[1] == [(1, "a", 1.5, 1, datetime(2020, 1, 31, 23), None), (2, None, None, 36, None, None)]
 
 
 @pytest.mark.parametrize(
@@ -274,3 +274,90 @@ def test_a_missing_extra_gives_the_command(tmp_path, monkeypatch):
     (tmp_path / "a.xlsx").touch()
     with pytest.raises(RisksetError, match=r'pip install "\.\[excel\]"'):
         read(tmp_path / "a.xlsx")
+
+
+MIDNIGHTS = [datetime(2021, 3, 1), datetime(2021, 4, 1)]  # The clocks in Berlin went forward between them.
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "-03:30"])
+@pytest.mark.parametrize("kind", ["pandas", "polars", "arrow", "parquet", "objects"])
+def test_zoned_times_follow_their_own_calendar(tmp_path, zone, kind):
+    frame = pd.DataFrame({"x": pd.DatetimeIndex(MIDNIGHTS).tz_localize("Europe/Berlin" if kind == "polars" else zone)})
+    frame.to_parquet(tmp_path / "a.parquet")
+    objects = pd.DataFrame({"x": [datetime.fromisoformat(time.isoformat()) for time in frame["x"]]}, dtype=object)
+    sources = {"pandas": frame, "arrow": pa.table(frame), "parquet": tmp_path / "a.parquet", "objects": objects}
+    source = pl.from_pandas(frame) if kind == "polars" else sources[kind]
+    assert read(source, {"x": "time"})[1] == [(time,) for time in MIDNIGHTS]
+
+
+def test_an_instant_takes_the_zone_that_is_given(parquet):
+    path = parquet("SELECT TIMESTAMPTZ '2021-03-31 22:00:00+00' AS x")
+    assert read(path, {"x": "time"}, time_zone="Europe/Berlin")[1] == [(MIDNIGHTS[1],)]
+
+
+def test_periods_and_durations_are_no_integers(tmp_path):
+    months, quarters = pd.PeriodIndex(["2020-02", None], freq="M"), pd.PeriodIndex(["2020Q3", "1969Q4"], freq="Q")
+    frame = pd.DataFrame({"month": months, "quarter": quarters, "days": pd.to_timedelta([36, 48], unit="h")})
+    frame.to_parquet(tmp_path / "a.parquet")
+    for source in (frame, pa.table(frame), tmp_path / "a.parquet"):
+        rows = read(source, dict.fromkeys(frame.columns, "time"))[1]
+        assert rows == [(date(2020, 2, 1), date(2020, 7, 1), 1.5), (None, date(1969, 10, 1), 2)]
+
+
+def test_single_precision_is_the_decimal_that_was_typed(parquet):
+    path = parquet("SELECT unnest([25.3, 25.2])::FLOAT AS bmi")
+    assert read(path, {"bmi": "value"}, where="bmi >= 25.3")[1] == [(25.3,)]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        pd.DataFrame({"x": pd.Categorical(["high", "NA", " low"], [" low", "NA", "high"], ordered=True)}),
+        pl.DataFrame({"x": pl.Series(["high", "NA", "low"], dtype=pl.Enum(["low", "NA", "high"]))}),
+        pa.table({"x": pa.DictionaryArray.from_arrays([1, None, 0], ["low", "high"], ordered=True)}),
+        {"query": "SELECT unnest(['high', NULL, 'low'])::ENUM('low', 'high') AS x"},
+    ],
+)
+def test_categories_keep_their_order(source):
+    assert read(source, {"x": "value"}) == (["ENUM('low', 'high')"], [("high",), (None,), ("low",)])
+
+
+def test_a_database_s_own_enum_outlives_the_connection(database):
+    with duckdb.connect(database) as connection:
+        connection.execute("CREATE TYPE arm AS ENUM ('b', 'a'); CREATE TABLE arms AS SELECT 'a'::arm AS x")
+    assert read({"database": database, "table": "arms"}, {"x": "value"}) == (["ENUM('b', 'a')"], [("a",)])
+
+
+def test_categories_that_are_numbers_compare_as_numbers():
+    frame = pd.DataFrame({"stage": pd.Categorical([10, 2, 1])})
+    assert read(frame, {"stage": "value"}, where="stage >= 2") == (["ENUM('1', '2', '10')"], [("10",), ("2",)])
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame(COLUMNS).assign(odd=pd.array([0.5, 1], dtype="float16"), odder=[1j, 2j]),
+        pl.DataFrame(COLUMNS).with_columns(odd=pl.Series([2**100, 1], dtype=pl.Int128)),
+        pl.DataFrame(COLUMNS).with_columns(odd=pl.Series([[1], [2]], dtype=pl.List(pl.Int128))),
+        pa.table(
+            COLUMNS | {"odd": pa.array([0.5, 1]).cast(pa.float16()), "odder": pa.array([1, 2], pa.decimal256(50))}
+        ),
+    ],
+)
+def test_an_unused_column_may_have_any_type(frame):
+    assert read(frame) == TABLE
+
+
+@pytest.mark.parametrize("offset", [4, 5000])
+def test_a_corrupt_parquet_page_is_named(parquet, offset):
+    path = parquet("SELECT i * 1.5::DOUBLE AS x FROM range(10000) t(i)")
+    content = path.read_bytes()
+    path.write_bytes(content[:offset] + b"\xff" * 200 + content[offset + 200 :])
+    with pytest.raises(DataError, match=r"x\.parquet cannot be read as Parquet.*damaged"):
+        read(path, {"x": "value"})
+
+
+def test_one_folder_is_a_column_while_another_is_named_like_one(parquet, tmp_path):
+    (tmp_path / "exit=9/site=a").mkdir(parents=True)
+    parquet(SELECT, "exit=9/site=a/x.parquet")
+    assert read(tmp_path / "exit=9", {"exit": "time", "site": "value"})[1] == [(0.5, "a"), (12, "a")]

@@ -1,3 +1,3 @@
 -- The number of rows.
 SELECT count(*) AS n_rows
-FROM {{ name | identifier }}
+FROM {{ relation }}

@@ -46,3 +46,19 @@ CREATE OR REPLACE MACRO cell_formatted(cell, formats) AS
 -- A date of digits alone.
 CREATE OR REPLACE MACRO cell_compact_date(cell) AS
     CASE WHEN regexp_full_match(cell, '(19|20)[0-9]{6}|99991231') THEN try_strptime(cell, '%Y%m%d') END;
+
+-- SAS and Stata count from 1960, and SPSS from the eve of the Gregorian calendar.
+CREATE OR REPLACE MACRO cell_sas_date(n_days) AS DATE '1960-01-01' + floor(n_days)::INTEGER;
+CREATE OR REPLACE MACRO cell_stata_time(ms) AS TIMESTAMP '1960-01-01' + to_milliseconds(round(ms)::BIGINT);
+CREATE OR REPLACE MACRO cell_sas_time(s) AS cell_stata_time(1000 * s);
+CREATE OR REPLACE MACRO cell_spss_time(s) AS TIMESTAMP '1582-10-14' + to_milliseconds(round(1000 * s)::BIGINT);
+CREATE OR REPLACE MACRO cell_spss_date(s) AS cell_spss_time(s)::DATE;
+
+-- Stata's %tC also counts the leap seconds, each of which came just before one of these months.
+CREATE OR REPLACE MACRO cell_stata_leap_time(ms) AS cell_stata_time(ms - 1000 * len(list_filter(
+    [
+        197207, 197301, 197401, 197501, 197601, 197701, 197801, 197901, 198001, 198107, 198207, 198307, 198507, 198801,
+        199001, 199101, 199207, 199307, 199407, 199601, 199707, 199901, 200601, 200901, 201207, 201507, 201701
+    ],
+    lambda leap, nth: cell_stata_time(ms - 1000 * (nth - 1)) >= make_date(leap // 100, leap % 100, 1)
+)));

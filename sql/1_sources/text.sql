@@ -1,20 +1,16 @@
 -- One row per row of delimited text that is not empty, with the needed cells as given.
 -- Nothing is left to DuckDB's sniffer, which can drop rows and round numbers.
 CREATE OR REPLACE VIEW {{ name | identifier }} AS
-{% for scan in scans %}
 SELECT
-{% for column in columns %}
-    cell_{{ scan.positions[loop.index0] }} AS {{ column | identifier }}{{ ',' if not loop.last }}
-{% endfor %}
+    {{ columns }}
 FROM read_csv(
-    {{ scan.files | literal }},
-    columns = { {% for position in range(scan.width) %}cell_{{ position }}: 'VARCHAR'{{ ', ' if not loop.last }}{% endfor %} },
-    delim = {{ scan.delimiter | literal }}, quote = '"', escape = '"', skip = {{ scan.skip }}, header = false,
-    auto_detect = false, hive_partitioning = false, compression = 'none', max_line_size = {{ longest_row }}
-) AS cells
+    {{ files | map('pattern') | list | literal }},
+    columns = { cell_{{ range(width) | join(": 'VARCHAR', cell_") }}: 'VARCHAR' },
+    delim = {{ delimiter | literal }}, skip = {{ skip }}, max_line_size = {{ longest_row }},
+    quote = '"', escape = '"', header = false, auto_detect = false, hive_partitioning = false, compression = 'none',
+    rejects_table = '{{ rejects }}', rejects_scan = '{{ rejects }}_files'
+)
 WHERE CASE
-    WHEN cells.cell_{{ scan.positions[0] }} BETWEEN '!' AND '~' THEN true
-    ELSE regexp_matches(concat({% for position in range(scan.width) %}cells.cell_{{ position }}{{ ', ' if not loop.last }}{% endfor %}), '[^\s\pZ]')
-END
-{{- '\nUNION ALL' if not loop.last else ';' }}
-{% endfor %}
+    WHEN cell_{{ usually_filled }} BETWEEN '!' AND '~' THEN true
+    ELSE regexp_matches(concat(*COLUMNS(*)), '[^\s\pZ]')
+END;

@@ -10,7 +10,7 @@ SUFFIXES = {
     "text": (".csv", ".tsv", ".txt", ".tab", ".psv"),
     "Parquet": (".parquet", ".parq", ".pq"),
     "Excel": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
-    "SAS or Stata": (".sas7bdat", ".xpt", ".dta"),
+    "SAS, Stata or SPSS": (".sas7bdat", ".xpt", ".dta", ".sav", ".zsav"),
 }
 # Work in progress and bookkeeping, as editors, Spark and Excel name them.
 UNLISTED_PREFIXES = (".", "_", "~$")

@@ -18,6 +18,7 @@ from pydantic import (
 
 from riskset.config.base import Section
 from riskset.config.paths import absolute, matching_files
+from riskset.config.query import Query
 from riskset.config.redaction import redact
 
 POSTGRES_SCHEMES = ("postgresql://", "postgres://")
@@ -28,7 +29,10 @@ class Relation(Section):
 
     database: str | None = Field(default=None, repr=False, description="A DuckDB file, or a postgresql:// address.")
     table: str | None = Field(default=None, description="A table or view of that database: name or schema.name.")
-    query: str | None = Field(default=None, description="One SELECT, on that database or on files.")
+    query: str | None = Field(default=None, description="One SELECT, on that database, on files or on tables.")
+    tables: dict[str, "NamedTable"] = Field(
+        default={}, description="Sources that the query reads by name, each alone or as {source, date_format, ...}."
+    )
 
     @property
     def is_postgres(self) -> bool:
@@ -47,14 +51,18 @@ class Relation(Section):
         # A database that failed its own check is absent here, and leaves the query's dialect unknown.
         if query is None or "database" not in info.data or (info.data["database"] or "").startswith(POSTGRES_SCHEMES):
             return query
-        from riskset.config.query import Query
-
         return Query(query).with_paths_from(_folder(info))
 
     @model_validator(mode="after")
     def _table_or_query(self) -> Self:
         if (self.table is None) == (self.query is None) or (self.table is not None and self.database is None):
             raise ValueError("give database with either table or query, or a query alone.")
+        if self.tables and (self.query is None or self.is_postgres):
+            raise ValueError("tables are for a query in DuckDB. To join a PostgreSQL table, name it under tables too.")
+        if self.tables and self.query:
+            read = {reference.what for reference in Query(self.query).references(self.tables)}
+            if unread := [name for name in self.tables if name not in read]:
+                raise ValueError(f"the query does not read '{unread[0]}'. Name it after FROM or JOIN, or remove it.")
         return self
 
     @field_serializer("database", "query", when_used="json-unless-none")
@@ -132,7 +140,12 @@ class Sourced(Section):
         default=None, description="The decimal mark, where the numbers leave it open."
     )
     text_columns: Texts = Field(default=[], description="Columns to keep as text, although they hold numbers or dates.")
-    encoding: str | None = Field(default=None, description="Of a text, SAS or Stata file. Default: Unicode or cp1252.")
+    delimiter: str | None = Field(
+        default=None, min_length=1, max_length=1, description="What separates the cells of a text file."
+    )
+    encoding: str | None = Field(
+        default=None, description="Of a text, SAS, Stata or SPSS file. Default: Unicode or cp1252."
+    )
     sheet: str | None = Field(
         default=None, description="The sheet of a workbook. Default: the one that has the columns."
     )
@@ -165,8 +178,16 @@ class Sourced(Section):
         source = self.source
         patterns = [source] if isinstance(source, Path) else list(source) if isinstance(source, list) else []
         if isinstance(source, Relation) and not source.is_postgres:
-            from riskset.config.query import Query
-
             patterns += [Path(source.database)] if source.database else []
-            patterns += [Path(file.name) for file in Query(source.query).files] if source.query else []
+            patterns += map(Path, Query(source.query).files.values() if source.query else [])
+            patterns += [file for table in source.tables.values() for file in table.input_files()]
         return list(dict.fromkeys(file for pattern in patterns for file in matching_files(Path(pattern))))
+
+
+def _with_keys(table: Any) -> Any:
+    return table if isinstance(table, Sourced) or (isinstance(table, dict) and "source" in table) else {"source": table}
+
+
+NamedTable = Annotated[
+    Sourced, BeforeValidator(_with_keys, json_schema_input_type=str | list[str] | Relation | Sourced)
+]

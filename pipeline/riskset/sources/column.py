@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from riskset.config.source import Sourced
 from riskset.config.syntax import Pattern
+from riskset.errors import DataError
 
 Role = Literal["id", "time", "status", "value"]
 
@@ -23,6 +24,7 @@ class Column:
     is_from_sheet: bool = False
     leans_to_decimal_comma: bool = False
     labels: dict[Any, str] = field(default_factory=dict)  # by code, in the order of the categories
+    doubt: DataError | None = None  # what kept its own file from typing it, where a query passes it on
 
     @property
     def quoted(self) -> list[str]:

@@ -110,6 +110,9 @@ class Conversion:
             return Reading("same", given)
         if is_nested:
             raise self._wrong_type(column, "one value a cell")
+        if given.startswith("ENUM"):
+            levels = self._summary({"levels": f"any_value(enum_range(NULL::{given}))"}, rows=1)["levels"]
+            column.labels = {level: level for level in levels or []}
         if labelled := label_reading(column, self.source.key, lambda: self._codes(column)):
             return labelled
         if role != "time" and column.name.lower() in {name.strip().lower() for name in column.keys.text_columns}:
@@ -132,7 +135,7 @@ class Conversion:
             return Reading("same", "DATE" if given == "DATE" else "TIMESTAMP")
         if given == "INTERVAL":
             return Reading("days", "DOUBLE")
-        if role == "time" and not given.startswith(("VARCHAR", "ENUM", '"NULL"')):
+        if role == "time" and not self.source.feeds_query and not given.startswith(("VARCHAR", "ENUM", '"NULL"')):
             raise self._wrong_type(column, "numbers or dates")
         return None if role == "time" or given == "VARCHAR" else TEXT
 
@@ -195,6 +198,9 @@ class Conversion:
         error = DataError(
             f"{self.source.key}: in {self.place(cell['row'])}, column '{name}' has {cell['text'][:60]!r}, {cause}"
         )
+        # A file names its own cell better than a query can, if that is the cell.
+        if (doubt := self.columns[name].doubt) and f"has {cell['text'][:60]!r}" in str(doubt):
+            error = doubt
         if name not in self.source.passed_on:
             raise error
         self.source.doubts[name] = error

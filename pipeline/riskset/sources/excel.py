@@ -3,17 +3,18 @@
 import csv
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 from riskset.engine.extras import require
 from riskset.errors import ConfigError, DataError
+from riskset.sources.decoding import TextFile
 from riskset.sources.delimited import LINES_FOR_HEADER, DelimitedFile
 from riskset.sources.text import TextSource
 
 ERROR_VALUES = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?", "Num": "#NUM!", "Ref": "#REF!", "Value": "#VALUE!"}
-ROUNDED_NUMBER = re.compile(r"-?0|-?(0|[1-9]\d*)\.\d+")
 MIDNIGHT = re.compile(r"(?<=^\d{4}-\d\d-\d\d) 00:00:00$")
 
 
@@ -23,14 +24,19 @@ class ExcelSource(TextSource):
         try:
             workbook = fastexcel.read_excel(file)
             sheet = self._sheet(workbook, label, mentions)
-            rows = _rows(workbook, sheet)
+            rows = _rows(workbook, sheet, self.spec.decimal or ".")
         except fastexcel.FastExcelError as error:
             cause = str(error).splitlines()[0]
             raise DataError(f"{self.key}: {label} cannot be read as a workbook ({cause}). Save it again.") from None
         path = self.db.scratch / f"{uuid4().hex}.csv"
         with path.open("w", encoding="utf-8", newline="") as text:
             csv.writer(text).writerows(rows)
-        return DelimitedFile(path, self.key, f"sheet '{sheet}' of {label}", "utf-8", mentions, unit="row")
+        return DelimitedFile(TextFile(path, self.key, f"sheet '{sheet}' of {label}", "utf-8"), ",", mentions, "row")
+
+    def _lay_out(self, name: str, columns: dict[str, str]) -> None:
+        super()._lay_out(name, columns)
+        for column in self.given.values():
+            column.is_from_sheet = True
 
     def _sheet(self, workbook: Any, label: str, mentions: Sequence[str]) -> str:
         names: list[str] = workbook.sheet_names
@@ -41,7 +47,7 @@ class ExcelSource(TextSource):
         if len(names) == 1:
             return names[0]
         wanted = {name.strip().lower() for name in mentions}
-        heads = {name: _rows(workbook, name, LINES_FOR_HEADER) for name in names}
+        heads = {name: _rows(workbook, name, ".", LINES_FOR_HEADER) for name in names}
         found = {
             name: max(len(wanted & {cell.strip().lower() for cell in row}) for row in rows)
             for name, rows in heads.items()
@@ -56,14 +62,16 @@ class ExcelSource(TextSource):
         return best[0]
 
 
-def _rows(workbook: Any, sheet: str, limit: int | None = None) -> list[tuple[str, ...]]:
+def _rows(workbook: Any, sheet: str, decimal: str, limit: int | None = None) -> list[tuple[str, ...]]:
     """Every cell's text. The library rounds numbers that it gives as text, so those are taken as numbers."""
     options = {"header_row": None, "skip_rows": 0, "n_rows": limit}
     texts, errors = workbook.load_sheet(sheet, dtypes="string", **options).to_arrow_with_errors()
     numbers = workbook.load_sheet(sheet, dtypes="float", **options).to_arrow()
+    # Text such as '1.234' is given as a number too, but only a numeric cell as a boolean.
+    truths = workbook.load_sheet(sheet, dtypes="boolean", **options).to_arrow()
     columns = [
-        list(map(_cell, text.to_pylist(), number.to_pylist()))
-        for text, number in zip(texts.columns, numbers.columns, strict=True)
+        list(map(partial(_cell, decimal), *(array.to_pylist() for array in arrays)))
+        for arrays in zip(texts.columns, numbers.columns, truths.columns, strict=True)
     ]
     for error in errors.errors if errors else []:
         row, column = error.offset_position
@@ -71,9 +79,8 @@ def _rows(workbook: Any, sheet: str, limit: int | None = None) -> list[tuple[str
     return list(zip(*columns, strict=True))
 
 
-def _cell(text: str | None, number: float | None) -> str:
-    if text is None:
-        return ""
-    if number is None:
-        return MIDNIGHT.sub("", text)
-    return repr(number) if ROUNDED_NUMBER.fullmatch(text) and number != float(text) else text
+def _cell(decimal: str, text: str | None, number: float | None, truth: bool | None) -> str:
+    """On one line, so that the text's lines are the sheet's rows."""
+    if truth is None or text in ("true", "false"):
+        return " ".join(MIDNIGHT.sub("", text or "").splitlines())
+    return repr(number).removesuffix(".0").replace(".", decimal)

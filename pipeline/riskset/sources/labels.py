@@ -18,7 +18,8 @@ def label_reading(column: Column, key: str, codes_found: Callable[[], list[Any]]
     labels = {code: "" if {label, _text(code)} & set(missing) else label for code, label in labels.items()}
     if column.role == "status":
         return _status_reading(column, labels)
-    if all(code == label for code, label in column.labels.items()):
+    is_plain = all(not isinstance(code, float) and str(code) == label for code, label in column.labels.items())
+    if is_plain and (column.given.startswith(("VARCHAR", "ENUM")) or column.literals == column.quoted):
         levels = [label for label in labels.values() if label]
         return Reading("levels", _enum(levels)) if levels else None
     codes = {_text(code) for code in labels} - set(labels.values())

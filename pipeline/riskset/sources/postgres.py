@@ -6,17 +6,24 @@ from contextlib import contextmanager
 from typing import Any
 from uuid import uuid4
 
+from riskset.config.query import enclosed
+from riskset.config.quoting import identifier
 from riskset.config.redaction import redact
 from riskset.config.source import Relation, Sourced
 from riskset.engine.database import Database
 from riskset.engine.extras import require
 from riskset.engine.templates import render
 from riskset.errors import ConfigError, DataError
-from riskset.sources.databases import bare, name_parts
-from riskset.sources.frames import registered
+from riskset.sources.arrow import registered
+from riskset.sources.casts import select_list
+from riskset.sources.databases import name_parts
 from riskset.sources.source import Source
 
-CONNECT_SECONDS = 30
+CONNECTION = {"connect_timeout": 30, "client_encoding": "UTF8"}
+# Any other type is sent as text, since the driver lacks it, or takes infinity for a date and cents for a sum.
+SENT_AS_IT_IS = re.compile(r"smallint|integer|bigint|real|double precision|boolean|interval|.*\[\]")
+SENT_AS = {"money": "::numeric", "timestamp with time zone": "::timestamp"}
+TIMES = {"date": "::DATE", "timestamp without time zone": "::TIMESTAMP", "timestamp with time zone": "::TIMESTAMP"}
 # The classes of SQLSTATE that mean a mistake in the config: syntax or names, schema, writing, unsupported.
 MISTAKES = ("42", "3F", "25", "0A")
 
@@ -26,58 +33,67 @@ class PostgresSource(Source):
 
     def __init__(self, db: Database, spec: Sourced, key: str) -> None:
         relation: Relation = spec.source
-        self.key, self.address, self.is_query = key, str(relation.database), relation.query is not None
-        self.kept = [f"query_{uuid4().hex}"]
+        self.spec, self.key, self.address = spec, key, str(relation.database)
+        self.kept = relation.query and f"query_{uuid4().hex}"
         with self._cursor() as cursor:
-            self.relation = f"(\n{bare(relation.query)}\n)" if relation.query else self._find(cursor, relation.table)
-            cursor.execute(render("1_sources/postgres:no_rows", relation=self.relation))
-            schema = cursor.fetch_arrow_table().schema
-        # The driver has no Arrow type for such as numeric and uuid, so the server sends them as text.
-        self.opaque = {f.name: f.type.type_name for f in schema if hasattr(f.type, "type_name")}
-        self.binary = [f.name for f in schema if str(f.type) == "binary"]
-        label = f"the query of {key}" if relation.query else f"table {relation.table}"
-        super().__init__(db, spec, key, f"{label} in {redact(self.address).partition('?')[0]}", schema.names)
+            query = relation.query and (enclosed(relation.query), f"the query of {key}")
+            self.relation, label = query or self._find(cursor, str(relation.table))
+            cursor.execute(render("1_sources/postgres/empty_row", relation=self.relation, columns="no_rows.*"))
+            names = cursor.fetch_arrow_table().column_names
+            # Through coalesce, a domain shows the type that it stands on.
+            types = ", ".join(f"pg_typeof(coalesce({identifier(name)}, NULL))::text" for name in names)
+            cursor.execute(render("1_sources/postgres/empty_row", relation=self.relation, columns=types))
+            self.types = dict(zip(names, cursor.fetchone(), strict=True))
+        super().__init__(db, spec, key, f"{label} in {redact(self.address).partition('?')[0]}", names)
 
-    def _find(self, cursor: Any, table: str | None) -> str:
-        """The table's quoted name, by PostgreSQL's rules for names or else exactly as it is written."""
-        cursor.execute(render("1_sources/postgres:find", parts=name_parts(str(table))))
-        if (name := cursor.fetchone()[0]) is None:
+    def _find(self, cursor: Any, table: str) -> tuple[str, str]:
+        """What SQL selects from, and what a message calls it."""
+        cursor.execute(render("1_sources/postgres/find", name=".".join(map(identifier, name_parts(table)))))
+        if (found := cursor.fetchone()) is None:
             raise ConfigError(f"{self.key}.source: the database has no table '{table}'. Write it as schema.name.")
-        return str(name)
+        name, granted, is_whole = found
+        if granted is None:
+            raise ConfigError(f"{self.key}.source: this user may read no column of '{table}'. Ask for GRANT SELECT.")
+        select = render("1_sources/postgres/select", relation=name, columns=granted)
+        return enclosed(select), f"table {table}" if is_whole else f"the granted part of table {table}"
 
     def _state(self) -> Any:
-        if self.is_query:
-            self._copy(self.kept[0], {name: name for name in self.header})
-            return self.header, self.db.row("1_sources/relations:digest", table=self.kept)
+        if self.kept:
+            self._copy(self.kept, {name: name for name in self.header})
+            return self.header, self.db.row("1_sources/digest", relation=self.kept)
         with self._cursor() as cursor:
-            cursor.execute(render("1_sources/postgres:digest", relation=self.relation))
+            cursor.execute(render("1_sources/postgres/digest", relation=self.relation))
             return self.header, cursor.fetchone()
 
     def _lay_out(self, name: str, columns: dict[str, str]) -> None:
-        if self.is_query:
-            self.db.run("1_sources/relations:view", name=name, table=self.kept, columns=columns)
+        if self.kept:
+            self.create("VIEW", name, {own: identifier(spelling) for own, spelling in columns.items()}, self.kept)
         else:
             self._copy(name, columns)
         for column, spelling in columns.items():
-            self.given[column].is_untyped = self.opaque.get(spelling) == "numeric"
+            self.given[column].is_untyped = self.types[spelling] in ("numeric", "money")
+            if self.given[column].is_untyped:
+                self.given[column].keys = self.spec.model_copy(update={"decimal": "."})
 
     def _copy(self, name: str, columns: dict[str, str]) -> None:
+        sent, received = {}, {}
+        for column, spelling in columns.items():
+            type_, cell = self.types[spelling], identifier(spelling)
+            sent[spelling] = cell if SENT_AS_IT_IS.fullmatch(type_) else f"{cell}{SENT_AS.get(type_, '')}::text"
+            received[column] = cell + TIMES.get(type_, "")
         with self._cursor() as cursor:
-            values = {"relation": self.relation, "columns": columns.values(), "as_text": [*self.opaque, *self.binary]}
-            cursor.execute(render("1_sources/postgres:select", **values))
+            cursor.execute(render("1_sources/postgres/select", relation=self.relation, columns=select_list(sent)))
             with registered(self.db, cursor.fetch_record_batch()) as stream:
-                self.db.run("1_sources/relations:copy", name=name, table=[stream], columns=columns)
+                self.create("TABLE", name, received, stream)
 
     @contextmanager
     def _cursor(self) -> Iterator[Any]:
         driver = require("adbc_driver_postgresql.dbapi", "postgres")
-        patience = f"{'&' if '?' in self.address else '?'}connect_timeout={CONNECT_SECONDS}"
+        options = "".join(f"&{name}={value}" for name, value in CONNECTION.items() if name not in self.address)
+        address = self.address + (options if "?" in self.address else options.replace("&", "?", 1))
         try:
-            with (
-                driver.connect(self.address + patience * ("connect_timeout" not in self.address)) as connection,
-                connection.cursor() as cursor,
-            ):
-                cursor.execute(render("1_sources/postgres:read_only"))
+            with driver.connect(address) as connection, connection.cursor() as cursor:
+                cursor.execute(render("1_sources/postgres/session", zone=self.spec.time_zone))
                 yield cursor
         except driver.Error as error:
             kind = ConfigError if (error.sqlstate or "").startswith(MISTAKES) else DataError

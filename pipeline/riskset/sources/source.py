@@ -1,7 +1,6 @@
 """What every kind of source does: lay its columns out as given, then type them."""
 
 import hashlib
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,13 +10,12 @@ from typing import Any
 from riskset.config.quoting import identifier
 from riskset.config.source import Sourced
 from riskset.engine.database import Database
-from riskset.errors import ConfigError, DataError, counted
+from riskset.errors import ConfigError, DataError
 from riskset.sources.casts import select_list
 from riskset.sources.column import Column, Readings, Role, is_number
 from riskset.sources.conversion import Conversion
 from riskset.sources.where import Where
 
-LARGEST_HASHED_BYTES = 16_000_000
 ROW = " row"  # Names are trimmed, so no user's column has this one.
 
 
@@ -38,7 +36,7 @@ class Source(ABC):
         self.passed_on: set[str] = set()
         self.doubts: dict[str, DataError] = {}
         self._fingerprint: str | None = None
-        self._filtered: tuple[Where, str] | None = None
+        self.where: Where | None = None
         distinct = {name.strip().lower(): name.strip() for name in reversed(header)}
         self.columns = list(dict.fromkeys(distinct[name.strip().lower()] for name in header if name.strip()))
 
@@ -57,20 +55,20 @@ class Source(ABC):
             raise ConfigError(
                 f"{self.key}: the rows would be numbered as '{numbered}', which is a column. Name the id."
             )
-        where = Where(self, self.spec.where) if self.spec.where else None
+        self.where = where = Where(self, self.spec.where) if self.spec.where else None
+        self.doubts = {}
         given, tested = self._as_given(name, roles, where, bool(numbered))
         self.readings = {}
         if where:  # The readings of its columns are kept apart, by a leading space.
             known = None if readings is None else {column.name: readings[f" {column.name}"] for column in tested}
             found = where.settle(Conversion(self, given, tested, self._place), known)
             self.readings = {f" {own}": reading for own, reading in found.items()}
-            self._filtered = (where, given)
             where.keep(kept := f"{name}_kept", given)
         conversion = Conversion(self, kept if where else given, [self.given[own] for own in roles], self.place)
         self.readings |= conversion.create(name, {numbered: identifier(ROW)} if numbered else {}, readings)
         if numbered:
             self.parquet_files = []
-        return self.db.types("1_sources/relations:table", name=name)
+        return self.db.types("1_sources/rows", relation=identifier(name))
 
     def _as_given(
         self, name: str, roles: dict[str, Role], where: Where | None, is_numbered: bool
@@ -84,7 +82,7 @@ class Source(ABC):
         tested = [spelled.get(own.lower(), own) for own in (where.columns if where else [])]
         self.given |= {own: self._column(own, "value", compared) for own in tested if own not in roles}
         self._lay_out(given, {own: self._spelling(own, self.header, self.label) for own in self.given})
-        for own, type_ in self.db.types("1_sources/relations:table", name=given).items():
+        for own, type_ in self.db.types("1_sources/rows", relation=identifier(given)).items():
             if own in self.given:
                 self.given[own].given = type_
         if is_numbered and not self.has_row_order:
@@ -114,14 +112,17 @@ class Source(ABC):
 
     def place(self, row: int) -> str:
         """Where a person can find the `row`-th row of what `load` gave, counting from 1."""
-        if self._filtered:
-            where, given = self._filtered
-            where.keep(f"{given}_placed", self._numbered(given))
+        if self.where:
+            given = self._numbered(self.where.given)
+            self.where.keep(f"{given}_placed", given)
             row = self.db.row("1_sources/nth_row", kept=f"{given}_placed", n=row)["row"]
         return self._place(row)
 
     def _place(self, row: int) -> str:
         return f"row {row} of {self.label}"
+
+    def refuse_damage(self) -> None:  # noqa: B027 (most sources are read whole by `load`)
+        """Raise a DataError if what `load` left in its files cannot be read. For when a later scan has failed."""
 
     def fingerprint(self) -> str:
         """Changes whenever the data may have changed."""
@@ -145,44 +146,3 @@ class Source(ABC):
         if len(spellings) > 1:
             raise DataError(f"{self.key}: {label} has {len(spellings)} columns named '{column}'. Rename all but one.")
         return spellings[0]
-
-
-class FileSource(Source):
-    """One or more files, whose rows follow one another."""
-
-    def __init__(
-        self, db: Database, spec: Sourced, key: str, files: list[Path], headers: Sequence[Sequence[str]]
-    ) -> None:
-        self.files = files
-        label = files[0].name if len(files) == 1 else f"{counted(len(files), 'file')} in {_common_folder(files).name}"
-        super().__init__(db, spec, key, label, headers[0])
-        known = {column.lower() for column in self.columns}
-        for name in (name.strip() for header in headers[1:] for name in header):
-            if name and name.lower() not in known:
-                known.add(name.lower())
-                self.columns.append(name)
-                self.header.append(name)
-
-    def _state(self) -> Any:
-        if sum(file.stat().st_size for file in self.files) <= LARGEST_HASHED_BYTES:
-            return [(str(file), hashlib.sha256(file.read_bytes()).hexdigest()) for file in self.files]
-        # Copying tools restore the time of modification, but cannot restore the time of change.
-        stats = {str(file): file.stat() for file in self.files}
-        return [(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats.items()]
-
-    def _place_among(self, row: int, row_counts: Sequence[int]) -> str:
-        for file, count in zip(self.files, row_counts, strict=True):
-            if row <= count:
-                return f"row {row} of {short_name(file, self.files)}"
-            row -= count
-        return self.label
-
-
-def _common_folder(files: Sequence[Path]) -> Path:
-    return Path(os.path.commonpath([file.parent for file in files]))
-
-
-def short_name(file: Path, files: Sequence[Path]) -> str:
-    """Enough of a file's path to tell it from the others, which are in order of name."""
-    folder = _common_folder([files[0], file, files[-1]])
-    return file.relative_to(folder).as_posix()

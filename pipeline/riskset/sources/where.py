@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from riskset.config.quoting import identifier
 from riskset.config.syntax import Node, columns_in, compared_with, parse_tree
 from riskset.errors import ConfigError, RisksetError, suggestion
 from riskset.sources import casts
@@ -44,6 +45,7 @@ class Where:
     def settle(self, conversion: Conversion, readings: Readings | None) -> Readings:
         """Type the columns that the condition reads, on every row."""
         readings = conversion.readings() if readings is None else readings
+        self.given = conversion.given
         self.typed = {name: casts.typed(column, readings[name]) for name, column in conversion.columns.items()}
         self.types = ", ".join(f"{name} is {reading.type}" for name, reading in readings.items())
         return readings
@@ -52,12 +54,18 @@ class Where:
         db, columns = self.source.db, casts.select_list(self.typed)
         try:
             db.run("1_sources/kept", name=name, given=given, columns=columns, condition=self.condition)
-            db.rows("1_sources/count", name=name)
+            db.rows("1_sources/count", relation=identifier(name))
         except RisksetError as error:
-            kind, _, cause = str(error.__cause__).split("\n")[0].partition(" Error: ")
-            if kind not in ("Binder", "Catalog", "Conversion", "Parser"):
+            if not str(error.__cause__).startswith(("Binder", "Catalog", "Conversion", "Parser")):
                 raise
             raise ConfigError(
-                f"{self.key}: this fails on {self.source.label} ({self.types or 'no column'}). "
-                f"{cause.rstrip('.')}. Compare numbers with numbers, and text with text in single quotes."
+                f"{self.key}: this fails on {self.source.label} ({self.types}). {plainly(error)}"
             ) from None
+
+
+def plainly(error: RisksetError) -> str:
+    """DuckDB's words about a user's SQL, without the name of its error or the SQL that we made of it."""
+    kind, _, cause = str(error.__cause__).split("\n\n")[0].rpartition(" Error: ")
+    cause = " ".join(cause.partition("Candidate functions")[0].split()).rstrip(".")
+    is_of_types = kind == "Conversion" or "type" in cause
+    return f"{cause}." + " Compare like with like: text stands in single quotes, and try_cast converts." * is_of_types

@@ -1,0 +1,137 @@
+"""A query in DuckDB's dialect. Each file or table that it names is a source of its own, typed like any other."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from riskset.config.query import Query
+from riskset.config.quoting import identifier
+from riskset.config.source import Sourced
+from riskset.engine.database import Database
+from riskset.errors import RisksetError
+from riskset.sources.column import USUAL_MISSING_VALUES, Column, Role, is_number
+from riskset.sources.databases import DuckDBSource
+from riskset.sources.lineage import Lineage
+from riskset.sources.source import Source
+
+Opener = Callable[[Database, Sourced, str, Sequence[str]], Source]
+
+
+class QuerySource(DuckDBSource):
+    def __init__(
+        self, db: Database, spec: Sourced, key: str, lock_timeout: float, mentions: Sequence[str], opener: Opener
+    ) -> None:
+        self.db, self.spec, self.key = db, spec, key
+        self.query = Query(spec.source.query)
+        self.lineage = Lineage(self.query.tree)
+        self.has_row_order = self.lineage.keeps_order
+        named, prefix = spec.source.tables, f"query_{uuid4().hex}"
+        self.references = self.query.references(named)
+        self.tables: dict[str, Source] = {}  # by the name of the view that the query reads in its place
+        self.views: dict[str | tuple[str, ...], str] = {}
+        for what in dict.fromkeys(reference.what for reference in self.references):
+            self.views[what] = view = f"{prefix}_{len(self.views)}"
+            own = named[what] if isinstance(what, str) else Sourced.model_construct(source=list(map(Path, what)))
+            place = f"{key}.source.tables.{what}" if isinstance(what, str) else key
+            self.tables[view] = table = opener(db, self._inheriting(own), place, [*mentions, *self.lineage.named])
+            table.feeds_query = True
+            table.columns += [n for n in table.header if n in self.lineage.named - {*map(str.lower, table.columns)}]
+        self._load_tables({})
+        super().__init__(db, spec, key, lock_timeout)
+
+    def _inheriting(self, table: Sourced) -> Sourced:
+        """The keys beside the query hold for each table that has none of its own."""
+        keys = {
+            key: getattr(self.spec, key) for key in Sourced.model_fields.keys() - table.model_fields_set - {"where"}
+        }
+        texts = [origin for name in self.spec.text_columns for origin in self.lineage.origins(name)]
+        return table.model_copy(update=keys | {"text_columns": [*table.text_columns, *texts]})
+
+    def _find(self) -> tuple[str, str]:
+        views = {reference: f"memory.main.{self.views[reference.what]}" for reference in self.references}
+        return self.query.rewritten(views, _careful_csv_options(self.spec)), f"the query of {self.key}"
+
+    def _load_tables(self, wanted: dict[str, Column]) -> None:
+        """With the columns that the query works on, and those that it passes on to `wanted`. The rest are NULL."""
+        passed = {origin: column for name, column in wanted.items() for origin in self.lineage.origins(name)}
+        by_code = {name.lower() for name, value in self.lineage.compared if not isinstance(value, str)}
+        ids = self.lineage.equal_to({name for name, column in passed.items() if column.role == "id"})
+        for view, table in self.tables.items():
+            others = {reference.alias.lower() for reference in self.references if self.views[reference.what] != view}
+            others -= {reference.alias.lower() for reference in self.references if self.views[reference.what] == view}
+            worked = self.lineage.worked_on(others)
+            needed = worked | passed.keys() | (self.lineage.named if wanted else set())
+            roles: dict[str, Role] = {}
+            for own in table.columns:
+                if (name := own.lower()) in needed or self.lineage.reads_every_column or own == table.columns[0]:
+                    role = passed[name].role if name in passed and name not in worked else "value"
+                    roles[own] = "id" if name in ids else role
+            table.passed_on = {own for own in roles if own.lower() not in worked or not wanted}
+            table.compared = self.lineage.compared + [
+                (name, value) for name in passed.keys() - by_code for value in self._literals(passed[name])
+            ]
+            table.load(f"{view}_typed", roles)
+            cells = {own: identifier(own) if own in roles else "NULL::VARCHAR" for own in table.columns}
+            table.create("VIEW", view, cells, f"{view}_typed")
+
+    def _literals(self, column: Column) -> list[str | float]:
+        tests = self.where.compared if self.where else []
+        return column.literals + [value for name, value in tests if name.lower() == column.name.lower()]
+
+    def _state(self) -> Any:
+        if not self.tables:
+            with self._attached():
+                self.db.run("1_sources/keep", name=(kept := f"query_{uuid4().hex}"), relation=self.relation)
+            self.relation, self.path = kept, None
+            return super()._state()
+        files = [table.fingerprint() for table in self.tables.values()]
+        return files, super()._state() if self.path or self.lineage.reads_more(len(self.references)) else None
+
+    def _lay_out(self, name: str, columns: dict[str, str]) -> None:
+        cells = {own: identifier(spelling) for own, spelling in columns.items()}
+        if not self.tables:
+            return self.create("VIEW", name, cells, self.relation)
+        self._load_tables(self.given)
+        for column in self.given.values():
+            self._inherit(column)
+        return super()._lay_out(name, columns)
+
+    def _inherit(self, column: Column) -> None:
+        """A column that is passed on is typed once more, on the rows that are left, as its own table would be."""
+        names = self.lineage.origins(column.name)
+        origins = [(t, t.given[own]) for t in self.tables.values() for own in t.readings if own.lower() in names]
+        if not origins or names & self.lineage.defined:
+            return
+        doubts = [table.doubts[origin.name] for table, origin in origins if origin.name in table.doubts]
+        # In `dx AS x`, the table's own x is not the origin.
+        origin = min((one for _, one in origins), key=lambda one: one.name.lower() == column.name.lower())
+        if doubts and len({(one.keys.date_format, one.keys.decimal) for _, one in origins}) > 1:
+            raise doubts[0]
+        column.doubt, column.keys, column.labels = next(iter(doubts), None), origin.keys, {}
+        column.is_untyped = origin.is_untyped and not names & {name.lower() for name in origin.keys.text_columns}
+        column.is_from_sheet, column.leans_to_decimal_comma = origin.is_from_sheet, origin.leans_to_decimal_comma
+        column.literals += [text for text in origin.quoted if is_number(text) and column.role == "value"]
+        if all(one.labels == origin.labels and t.readings[one.name].method != "labels" for t, one in origins):
+            column.labels = origin.labels
+
+    def _explained(self, error: RisksetError) -> RisksetError:
+        """A cell that kept its column from being typed is the likelier cause."""
+        doubts = [(own, doubt) for table in self.tables.values() for own, doubt in table.doubts.items()]
+        blamed = [doubt for own, doubt in doubts if own.lower() in self.lineage.named]
+        return (
+            blamed[0] if blamed and "VARCHAR" in str(error).replace("string", "VARCHAR") else super()._explained(error)
+        )
+
+
+def _careful_csv_options(spec: Sourced) -> dict[str, Any]:
+    """Left to itself, DuckDB rounds late decimals, drops rows that start with # and guesses at 01/02/2020."""
+    missing = USUAL_MISSING_VALUES if spec.missing_values is None else spec.missing_values
+    day = spec.date_format or "%Y-%m-%d"
+    return {
+        "sample_size": -1,
+        "comment": "",
+        "nullstr": ["", *missing],
+        "dateformat": day.partition(" %H")[0],
+        "timestampformat": day if "%H" in day else f"{day} %H:%M:%S",
+    }

@@ -1,0 +1,3 @@
+-- A copy, so that a query runs once.
+CREATE OR REPLACE TABLE memory.main.{{ name | identifier }} AS
+FROM {{ relation }};

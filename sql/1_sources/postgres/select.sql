@@ -1,0 +1,4 @@
+-- One row per row of the source.
+SELECT
+    {{ columns }}
+FROM {{ relation }} AS source

@@ -1,0 +1,2 @@
+-- Where a table's bare name is looked up.
+USE {{ database | identifier }}.main;
