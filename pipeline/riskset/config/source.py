@@ -20,6 +20,8 @@ from riskset.config.base import Section
 from riskset.config.paths import absolute, matching_files
 from riskset.config.query import Query
 from riskset.config.redaction import redact
+from riskset.config.validation import validate
+from riskset.errors import ConfigError
 
 POSTGRES_SCHEMES = ("postgresql://", "postgres://")
 
@@ -184,10 +186,15 @@ class Sourced(Section):
         return list(dict.fromkeys(file for pattern in patterns for file in matching_files(Path(pattern))))
 
 
-def _with_keys(table: Any) -> Any:
-    return table if isinstance(table, Sourced) or (isinstance(table, dict) and "source" in table) else {"source": table}
+def _checked_table(table: Any, info: ValidationInfo) -> Sourced:
+    has_keys = isinstance(table, Sourced) or (isinstance(table, dict) and "source" in table)
+    try:
+        return validate(Sourced, table if has_keys else {"source": table}, info.context)
+    except ConfigError as error:
+        raise ValueError(str(error)) from None
 
 
+# Of any type, since a section that held itself would have keys without end.
 NamedTable = Annotated[
-    Sourced, BeforeValidator(_with_keys, json_schema_input_type=str | list[str] | Relation | Sourced)
+    Any, BeforeValidator(_checked_table, json_schema_input_type=str | list[str] | Relation | Sourced)
 ]
