@@ -21,6 +21,7 @@ from riskset.config.redaction import note_variables, redact
         "FROM read_csv('a.csv', types = {'password': 'VARCHAR'}) WHERE token = 'a'",
         "FROM postgres_query('db', 'SELECT a, token = ''x'' FROM t WHERE secret = 1')",
         "ATTACH 'a.duckdb' AS a (READ_ONLY); SELECT 1, token = 'x'",
+        "CREATE TABLE a AS SELECT secret, token = 'x', CASE WHEN attach THEN 'a' END, password = 'b'",
         "followup: cohort.csv has no column 'password'. Did you mean 'token'?",
         "token: 'a' is not a level of secret[password=reset]",
         "/data/token=1/secret=no/part.parquet",
@@ -70,6 +71,14 @@ def test_a_secret_that_the_config_uses_is_hidden_however_plain(monkeypatch):
     note_variables("md5(id || '${SALT_SECRET}') || '${SITE}' || 'postgresql://postgres:${DB_PASSWORD}@db'")
     shown = redact("md5(id || 'pepper') || 'north' || 'postgresql://postgres:postgres@db' AS peppers")
     assert shown == "md5(id || '***') || 'north' || 'postgresql://postgres:***@db' AS peppers"
+
+
+def test_a_plain_secret_in_a_config_is_neither_printed_nor_stored(tmp_path, monkeypatch):
+    monkeypatch.setattr(redaction, "_used_variables", set())
+    monkeypatch.setenv("SALT_SECRET", "pepper")
+    config, salted = write_study(tmp_path) / "config.yaml", ["history.digest=md5(id || '${SALT_SECRET}')"]
+    assert "pepper" not in riskset.sql_of(config, overrides=salted)
+    assert "md5(id || '***')" in riskset.run(config, overrides=salted).last_run["config"]
 
 
 def test_columns_named_like_secrets_reach_the_script_and_the_stored_config(tmp_path):

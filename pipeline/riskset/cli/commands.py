@@ -16,7 +16,7 @@ import typer
 
 import riskset
 from riskset.cli.summary import audit_as_text, failure_as_json, run_as_json, run_as_text
-from riskset.cli.terminal import command_progress, log_problems, log_stop, write
+from riskset.cli.terminal import command_progress, log, log_stop, write
 from riskset.config.redaction import redact
 from riskset.engine.stopping import has_published, remove_at_exit, stop_on_signals
 from riskset.errors import DataError, RisksetError
@@ -212,7 +212,9 @@ def _explained(error: BaseException) -> RisksetError:
 def _logged(error: Exception) -> int:
     """The exit status. Any but 0 promises that the earlier results stand."""
     failure = _explained(error)
-    log_problems("warning: the results are published, but" if has_published() else "error", failure.problems)
+    label = "warning: the results are published, but" if has_published() else "error"
+    for problem in failure.problems:
+        log(f"{label}: " + problem.replace("\n", "\n  "))
     return 0 if has_published() else failure.exit_status
 
 

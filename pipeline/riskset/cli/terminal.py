@@ -1,7 +1,7 @@
 """What a command shows while it works: live steps on a terminal, and plain log lines anywhere else."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from time import perf_counter
@@ -30,11 +30,6 @@ def log(text: str) -> None:
     # A closed or full log is no reason to lose a run.
     with suppress(OSError):
         write(text, sys.stderr)
-
-
-def log_problems(label: str, problems: Sequence[str]) -> None:
-    for problem in problems:
-        log(f"{label}: " + problem.replace("\n", "\n  "))
 
 
 def log_stop(signal_name: str) -> None:

@@ -17,6 +17,8 @@ _SECRET_VARIABLE = re.compile(
 )
 _SECRET_KEY = r"\w*(?:password|passwd|pwd|secret|token|(?:api|access|account|encryption)_?key|signature|\bsig)"
 _CONNECTION_KEY = r"\b(?:host|hostaddr|server|port|dbname|database|service|dsn|driver|user|username|uid|accountname)"
+_ATTACH = r"ATTACH\s+(?:(?:DATABASE|IF|NOT|EXISTS|OR|REPLACE)\s+)*"
+_CREATE_SECRET = r"CREATE\s+(?:(?:OR|REPLACE|PERSISTENT|TEMPORARY)\s+)*SECRET\b"
 _STRING = r"'(?:''|[^'])*'"
 _VALUE = r"""''(?:\\.|[^'\\])+''|'(?:\\.|''|[^'\\])*'|"(?:\\.|[^"\\])*"|\{[^}]*\}|(?:''|(?!;\s*\w+=)[^\s'])+"""
 _SETTING = rf"\b\w+\s*=\s*(?>{_VALUE})"
@@ -55,8 +57,8 @@ _RULES = [
         lambda text: _in_settings(text) if re.search(rf"{_CONNECTION_KEY}\s*=", text, re.I) else text,
     ),
     # The first argument of these is a connection string, however short.
-    _within(rf"\b(?:ATTACH\s+(?:DATABASE\s+)?|(?:postgres_|mysql_|odbc_|dblink)\w*\s*\(\s*){_STRING}", _in_settings),
-    _within(rf"\b(?:ATTACH\s[\w\s]*(?=')|CREATE\s[\w\s]*\bSECRET\b)(?:{_STRING}|[^;])*", _in_options),
+    _within(rf"\b(?:{_ATTACH}|(?:postgres_|mysql_|odbc_|dblink)\w*\s*\(\s*){_STRING}", _in_settings),
+    _within(rf"\b(?:{_ATTACH}(?=')|{_CREATE_SECRET})(?:{_STRING}|[^;])*", _in_options),
     # A table function's own options, but not the comparisons of a query that it is given as a string.
     _within(
         rf"\b(?:read_\w+|\w+_(?:scan|query|attach|connect))\s*\((?:{_STRING}|[^'()]|\([^()]*\))*+\)",

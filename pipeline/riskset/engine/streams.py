@@ -26,6 +26,4 @@ def columns_of(table: pa.Table) -> dict[str, np.ndarray]:
 def numbers_of(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """A copy of a numeric column without NULLs. Its own to_numpy() would import pandas."""
     chunks = [np.from_dlpack(chunk) for chunk in getattr(column, "chunks", [column]) if len(chunk)]
-    return (
-        np.concatenate(chunks) if chunks else np.empty(0, {"double": "float64"}.get(str(column.type), str(column.type)))
-    )
+    return np.concatenate(chunks) if chunks else np.empty(0, str(column.type))

@@ -9,8 +9,7 @@ from typing import Any, TypeVar
 
 from riskset.config.schema import Config
 from riskset.engine.database import Row
-from riskset.errors import ConfigError, suggestion
-from riskset.store.reading import StoredResults
+from riskset.store.reading import StoredResults, model_among
 
 # What one plot has room for.
 MOST_LINES, MOST_EVENTS, MOST_GROUPS = 36, 6, 8
@@ -49,11 +48,7 @@ class Stored:
         return {name: self.rows("model_fit", model=name)[0] for name in self.config.named_models}
 
     def model_named(self, name: str | None) -> str:
-        if name is not None and name not in self.fits:
-            raise ConfigError(
-                f"There is no model '{name}'.{suggestion(name, self.fits)} Models: {', '.join(self.fits)}."
-            )
-        return name or next(iter(self.fits))
+        return model_among(list(self.fits), name)
 
     @cached_property
     def spans(self) -> dict[int, tuple[float, float]]:

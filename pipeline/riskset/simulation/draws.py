@@ -1,13 +1,24 @@
-"""The draws that studies share. Whatever changes over time is a matrix of intervals by people."""
+"""A simulated study, and the draws that all share. Whatever changes over time is a matrix of intervals by people."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.random import Generator
 
-from riskset.simulation.study import Table
+from riskset.simulation import Format
+
+Table = dict[str, Any]  # NumPy or Arrow arrays, by column name
+
+
+@dataclass(frozen=True)
+class Study:
+    draw: Callable[[Generator, np.ndarray], dict[str, Table]]  # the tables of the people with these ids
+    truth: Mapping[str, Any]  # coefficients by term; where the config has causes, by cause and then term
+    people: int
+    format: Format
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from contextlib import ExitStack, contextmanager
 from importlib.resources import files
 from pathlib import Path
 from string import Template
-from tempfile import TemporaryDirectory
 from typing import Any, get_args
 
 import numpy as np
@@ -14,12 +13,13 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
+from riskset.engine.scratch import private_folder
 from riskset.errors import ConfigError, RisksetError, some, suggestion
 from riskset.simulation import Format
 from riskset.simulation.demo import DEMO
+from riskset.simulation.draws import Study
 from riskset.simulation.enrolment import ENROLMENT
 from riskset.simulation.protocol import PROTOCOL
-from riskset.simulation.study import Study
 from riskset.simulation.trial import TRIAL
 from riskset.simulation.workloads import WORKLOADS
 
@@ -45,8 +45,7 @@ def write_study(name: str, folder: Path, people: int | None, seed: int, format: 
         if taken := [folder / path for path in paths if (folder / path).exists()]:
             raise ConfigError(f"Simulating would replace {some(taken)}. Choose another folder, or remove them first.")
         (folder / "data").mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".simulating-", dir=folder) as temporary:
-            staging = Path(temporary)
+        with private_folder(folder) as staging:
             _write_tables(study, staging, people, seed, format)
             (staging / "truth.json").write_text(json.dumps(study.truth, indent=2) + "\n", encoding="utf-8")
             (staging / "config.yaml").write_text(config.substitute(format=format), encoding="utf-8")

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from riskset.simulation import draws
-from riskset.simulation.study import Study, Table
+from riskset.simulation.draws import Study, Table
 
 MONTHS = 18
 DROPOUT = {"intercept": -3.6, "age": -0.01, "severity": 0.4}

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from riskset.simulation import draws
-from riskset.simulation.study import Study, Table
+from riskset.simulation.draws import Study, Table
 
 INTERVALS = 6
 INTERCEPTS = np.linspace(-2.4, -2.9, INTERVALS)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from riskset.simulation import draws
-from riskset.simulation.study import Study, Table
+from riskset.simulation.draws import Study, Table
 
 MONTHS = 60
 BREAKS = 30 * np.arange(MONTHS + 1)

@@ -1,6 +1,7 @@
 """What a run publishes, and the commented tables and views that it becomes."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -33,13 +34,10 @@ class Definition:
     source: str | Columns
 
     def create(self, db: Database, comments: Mapping[str, str]) -> None:
-        if isinstance(self.source, str):
-            db.run("5_publish/create", object=self.object, select=self.source)
-            names = list(db.types("5_publish/all_rows", relation=self.object.path))
-        else:
-            with selectable(db, self.source, self.entry.types) as select:
-                db.run("5_publish/create", object=self.object, select=select)
-            names = list(self.entry.types)
+        source = self.source
+        with nullcontext(source) if isinstance(source, str) else selectable(db, source, self.entry.types) as select:
+            db.run("5_publish/create", object=self.object, select=select)
+        names = db.types("5_publish/all_rows", relation=self.object.path) if select is source else self.entry.types
         known = {**comments, **self.entry.comments}
         columns = {name: known.get(name, "A value of the study's own data or config.") for name in names}
         db.run("5_publish/comments", object=self.object, about=self.entry.about, columns=columns)

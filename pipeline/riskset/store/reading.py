@@ -65,11 +65,7 @@ class StoredResults:
             return read_covariance(db, self.schema, self.model_name(model))
 
     def model_name(self, model: str | None = None) -> str:
-        """The model named, which must exist, or else the first."""
-        names = [row["model"] for row in self.rows("model_fit")]
-        if model is not None and model not in names:
-            raise ConfigError(f"There is no model '{model}'. The models are {', '.join(names)}.")
-        return model or names[0]
+        return model_among([row["model"] for row in self.rows("model_fit")], model)
 
     def origins_of(self, file: str | Path) -> list[Path]:
         """The files behind one that is to be made from these results: theirs and their inputs. It may replace none."""
@@ -112,6 +108,13 @@ class StoredResults:
             hint = suggestion(name, tables) if name not in catalogue() else ""
             raise ConfigError(f"The results have no table '{name}'.{hint} They hold {', '.join(tables)}.")
         return Object(self.schema, name).path
+
+
+def model_among(names: list[str], model: str | None) -> str:
+    """The model named, which must exist, or else the first."""
+    if model is not None and model not in names:
+        raise ConfigError(f"There is no model '{model}'.{suggestion(model, names)} The models are {', '.join(names)}.")
+    return model or names[0]
 
 
 def _elsewhere(inventory: Inventory) -> str:
