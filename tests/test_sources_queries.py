@@ -178,3 +178,19 @@ def test_no_column_s_name_changes_a_result(tmp_path, kind):
             table.load(name := f"loaded_{len(used)}", dict.fromkeys(used, "value"), numbered="n")
             assert table.db.connection.sql(f"FROM {name}").fetchall() == [(*(f"b{names.index(n)}" for n in used), 2)]
         assert table.place(1).startswith("line 3" if kind == "csv" else "row 2")
+
+
+def test_text_keys_join_integer_keys_only_as_they_are_spelled(query, save):
+    save("b.csv", "id,y\n7,3\n")
+    save("a.csv", "id\nA1\n7\n007\n")
+    assert query("FROM 'a.csv' JOIN 'b.csv' USING (id)", {"y": "value"}) == [(3,)]
+    save("a.csv", "id\n12\n007\n")
+    with pytest.raises(DataError, match=r"a\.csv has '007' and b\.csv has 7"):
+        query("FROM 'a.csv' JOIN 'b.csv' USING (id)", {"id": "id"})
+    assert query("FROM 'a.csv' JOIN 'b.csv' ON a.id::BIGINT = b.id", {"id": "id", "y": "value"}) == [("007", 3)]
+
+
+def test_a_whole_row_has_all_its_columns_and_an_unused_column_is_not_read(query, save):
+    save("a.csv", "x,x,y\n1,2,3\n")
+    assert query("FROM 'a.csv'", {"y": "value"}) == [(3,)]
+    assert "lost" in query("SELECT people::VARCHAR AS x FROM people", {"x": "value"}, {"people": PEOPLE})[0][0]

@@ -6,6 +6,7 @@ from datetime import date
 import pandas as pd
 import pytest
 
+import riskset
 from reading import opened, read
 from riskset.config.syntax import Bound, Pattern
 from riskset.errors import ConfigError, DataError
@@ -147,3 +148,29 @@ def test_a_code_in_where_leaves_the_labels_of_the_rest(labelled):
 def test_codes_and_labels_cannot_be_mixed(labelled):
     with pytest.raises(ConfigError, match="code 1 and with the label 'active'"):
         loaded(labelled, {"arm": "value"}, [("arm", 1.0), ("arm", "active")])
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx"])
+def test_each_part_of_a_condition_is_judged_on_the_rows_left_by_those_before(saved, kind):
+    where = "PARAMCD = 'TOTAL' AND AVAL > 1.5 AND id LIKE '_'"
+    assert read(saved(ADQS, kind), {"id": "id"}, where=where)[1] == [(8,), (9,)]
+    with pytest.raises(DataError, match=r"(line|row) 5 of .*'high'"):
+        read(saved(ADQS | {"AVAL": ["male", "1.5", "female", "high", "3"]}, kind), {"id": "id"}, where=where)
+
+
+def test_an_empty_column_compares_with_anything(saved):
+    path = saved({"id": [1], "died": [None]})
+    assert read(path, {"id": "id"}, where="died IS NULL OR died > DATE '2020-01-01'")[1] == [(1,)]
+
+
+def test_a_table_without_rows_is_told_why(saved, tmp_path):
+    followup = {"source": saved({"id": [1], "day": ["2020-01-31"], "status": ["lost"]}), "id": "id", "status": "status"}
+    config = {"followup": followup | {"exit": "dayofyear(day)", "censored": "lost"}, "intervals": {"width": 1}}
+    (empty := tmp_path / "empty.csv").write_text("id,day,status,x\n")
+    for change, message in [
+        ({"followup": config["followup"] | {"where": "status = 'Lost'"}}, r"where keeps no rows of a\.csv"),
+        ({"followup": config["followup"] | {"source": empty}}, r"empty\.csv has no rows, only a header"),
+        ({"measurements": [{"source": empty, "id": "id", "time": "day", "columns": "x"}]}, "only a header"),
+    ]:
+        with pytest.raises(DataError, match=message):
+            riskset.run(config | change)

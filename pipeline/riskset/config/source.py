@@ -155,7 +155,8 @@ class Sourced(Section):
     @field_validator("date_format")
     @classmethod
     def _names_a_day(cls, date_format: str | None) -> str | None:
-        if date_format is not None and not re.search("%-?[Yy]", date_format):
+        codes = set(re.findall("%-?(.?)", date_format or "%Y"))
+        if date_format == "" or not codes & {"Y", "y"} or not codes <= set("aAbBdfgHIjmMnpSUwWyYzZ%"):
             raise ValueError("write it with strptime's codes, such as '%d/%m/%Y' for 31/01/2020.")
         return date_format
 

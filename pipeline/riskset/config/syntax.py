@@ -34,6 +34,19 @@ def parse_tree(connection: duckdb.DuckDBPyConnection, select: str) -> Node:
     return dict(json.loads(serialized))
 
 
+def conjuncts(connection: duckdb.DuckDBPyConnection, tree: Node) -> list[tuple[str, Node]]:
+    """The parts between the ANDs of a SELECT's WHERE, each as SQL and as a tree."""
+    select = tree["statements"][0]["node"]
+    whole, parts = select["where_clause"], []
+    for part in whole["children"] if whole["type"] == "CONJUNCTION_AND" else [whole]:
+        alone = tree | {
+            "statements": [tree["statements"][0] | {"node": select | {"where_clause": part, "modifiers": []}}]
+        }
+        [(sql,)] = connection.execute(f"SELECT json_deserialize_sql({literal(json.dumps(alone))})").fetchall()
+        parts.append((sql.partition(" WHERE ")[2], part))
+    return parts
+
+
 def nodes_of(tree: Any) -> Iterator[Node]:
     if isinstance(tree, dict):
         yield tree

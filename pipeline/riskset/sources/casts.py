@@ -35,13 +35,18 @@ def spelling(text: str, column: Column) -> str:
     return case({test: literal(name) for name, test in tests.items()}, "'word'")
 
 
-def typed(column: Column, reading: Reading, is_copy: bool = False) -> str:
+def typed(column: Column, reading: Reading, is_copy: bool, misfit: str = f"error({literal(MISFIT)})") -> str:
     """The value, or an error at a misfit."""
-    value = _converted(column, reading, f"error({literal(MISFIT)})", is_copy)
+    value = _converted(column, reading, misfit, is_copy)
     codes = [float(word) for word in column.missing_words if is_number(word)]
     if codes and re.search("INT|DOUBLE|FLOAT|DECIMAL", reading.type) and not reading.labels:
         return case({f"{value} NOT IN {literal(codes)}": value})
     return value
+
+
+def tested(column: Column, reading: Reading) -> str:
+    """For `where`, which meets misfits only in rows that it drops. An empty column compares with any type."""
+    return "NULL" if reading.method == "nothing" else typed(column, reading, False, "NULL")
 
 
 def is_misfit(column: Column, reading: Reading) -> str:
@@ -70,7 +75,7 @@ def _converted(column: Column, reading: Reading, otherwise: str, is_copy: bool) 
             return rf"regexp_replace({text}, '\.0+$', '')"
         case "labels":
             labels = {f"{cell} = {literal(code)}": literal(label or None) for code, label in reading.labels}
-            return "(" + case(labels, rf"regexp_replace({text}, '\.0+$', '')") + f")::{reading.type}"
+            return "try_cast(" + case(labels, rf"regexp_replace({text}, '\.0+$', '')") + f" AS {reading.type})"
         case "levels":
             return f"({text})::{reading.type}"
         case "text" if column.role != "id" and not is_copy:

@@ -58,7 +58,7 @@ class Conversion:
 
     def _without_cleaning(self, readings: Readings) -> Readings:
         """The text columns in which no cell needs it. A view would clean them again on every scan."""
-        for name, column in () if self.source.is_read_by_workers else self.columns.items():
+        for name, column in () if self.source.is_read_by_workers or self.source.feeds_query else self.columns.items():
             if readings[name] == TEXT and column.given == "VARCHAR" and column.role != "id":
                 clean = self._ask("clean", column=name, cleaned=casts.cleaned("cell", column))[0]["is_clean"]
                 readings[name] = Reading("same", "VARCHAR") if clean else TEXT

@@ -25,6 +25,8 @@ class Lineage:
         passed = {id(node) for node in items} | {id(node["child"]) for node in nodes if node.get("class") == "CAST"}
         self._operands = [node["column_names"] for node in nodes if _name(node) and id(node) not in passed]
         self.named = {part.lower() for node in nodes if _name(node) for part in node["column_names"]} | self._using
+        self.unqualified = {_name(node) for node in nodes if _name(node) and len(node["column_names"]) == 1}
+        self.joined = self.equal_to(self._using | {name for pair in self._equal if all(pair) for name in pair})
         self.defined = {item["alias"].lower() for item in items if not _name(item)}
         self.defined |= {one["key"].lower() for star in stars for one in star["replace_list"]}
         self.compared = [(origin, value) for name, value in compared_with(tree) for origin in self.origins(name)]

@@ -1,6 +1,7 @@
 """A query in DuckDB's dialect. Each file or table that it names is a source of its own, typed like any other."""
 
 from collections.abc import Callable, Sequence
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -9,8 +10,9 @@ from riskset.config.query import Query
 from riskset.config.quoting import identifier
 from riskset.config.source import Sourced
 from riskset.engine.database import Database
-from riskset.errors import RisksetError
+from riskset.errors import DataError, RisksetError
 from riskset.sources.column import USUAL_MISSING_VALUES, Column, Role, is_number
+from riskset.sources.conversion import INTEGERS
 from riskset.sources.databases import DuckDBSource
 from riskset.sources.lineage import Lineage
 from riskset.sources.source import Source
@@ -57,23 +59,48 @@ class QuerySource(DuckDBSource):
         passed = {origin: column for name, column in wanted.items() for origin in self.lineage.origins(name)}
         by_code = {name.lower() for name, value in self.lineage.compared if not isinstance(value, str)}
         ids = self.lineage.equal_to({name for name, column in passed.items() if column.role == "id"})
+        types: dict[str, dict[str, str]] = {}
         for view, table in self.tables.items():
-            others = {reference.alias.lower() for reference in self.references if self.views[reference.what] != view}
-            others -= {reference.alias.lower() for reference in self.references if self.views[reference.what] == view}
-            worked = self.lineage.worked_on(others)
+            aliases = {one.alias.lower() for one in self.references if self.views[one.what] == view}
+            worked = self.lineage.worked_on({one.alias.lower() for one in self.references} - aliases)
             needed = worked | passed.keys() | (self.lineage.named if wanted else set())
+            if self.lineage.reads_every_column or self.lineage.unqualified & aliases:
+                needed = set(map(str.lower, table.columns))
             roles: dict[str, Role] = {}
-            for own in table.columns:
-                if (name := own.lower()) in needed or self.lineage.reads_every_column or own == table.columns[0]:
-                    role = passed[name].role if name in passed and name not in worked else "value"
-                    roles[own] = "id" if name in ids else role
+            for own in [own for own in table.columns if own.lower() in needed] or table.columns[: bool(wanted)]:
+                role = passed[name].role if (name := own.lower()) in passed and name not in worked else "value"
+                roles[own] = "id" if name in ids else role
             table.passed_on = {own for own in roles if own.lower() not in worked or not wanted}
             table.compared = self.lineage.compared + [
                 (name, value) for name in passed.keys() - by_code for value in self._literals(passed[name])
             ]
-            table.load(f"{view}_typed", roles)
-            cells = {own: identifier(own) if own in roles else "NULL::VARCHAR" for own in table.columns}
-            table.create("VIEW", view, cells, f"{view}_typed")
+            types[view] = table.load(f"{view}_typed", roles) if roles else {}
+        as_text = self._keys_to_join_as_text(types)
+        for view, table in self.tables.items():
+            cells = dict.fromkeys(table.columns, "NULL::VARCHAR")
+            cells |= {own: identifier(own) + "::VARCHAR" * ((view, own) in as_text) for own in types[view]}
+            table.create("VIEW", view, cells, f"{view}_typed" if types[view] else "range(1)")
+
+    def _keys_to_join_as_text(self, types: dict[str, dict[str, str]]) -> set[tuple[str, str]]:
+        """The integer columns that are joined to text. DuckDB would cast the text, and fail at A1 or take 007 for 7."""
+        keys = [(view, own, type_) for view in types for own, type_ in types[view].items()]
+        keys = [key for key in keys if key[1].lower() in self.lineage.joined]
+        found = set()
+        for (texts, text, text_type), (numbers, number, number_type) in permutations(keys, 2):
+            if (
+                text_type == "VARCHAR"
+                and number_type in INTEGERS
+                and number.lower() in self.lineage.equal_to({text.lower()})
+            ):
+                found.add((numbers, number))
+                names = {"texts": f"{texts}_typed", "text": text, "numbers": f"{numbers}_typed", "number": number}
+                for pair in self.db.rows("1_sources/misspelt_key", **names):
+                    raise DataError(
+                        f"{self.key}: the query joins on '{text}', where {self.tables[texts].label} has "
+                        f"{pair['text']!r} and {self.tables[numbers].label} has {pair['number']}. Spell them alike, "
+                        f"or if they are the same, join on {text}::BIGINT."
+                    )
+        return found
 
     def _literals(self, column: Column) -> list[str | float]:
         tests = self.where.compared if self.where else []

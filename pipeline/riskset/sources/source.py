@@ -58,17 +58,23 @@ class Source(ABC):
         self.where = where = Where(self, self.spec.where) if self.spec.where else None
         self.doubts = {}
         given, tested = self._as_given(name, roles, where, bool(numbered))
-        self.readings = {}
         if where:  # The readings of its columns are kept apart, by a leading space.
             known = None if readings is None else {column.name: readings[f" {column.name}"] for column in tested}
-            found = where.settle(Conversion(self, given, tested, self._place), known)
-            self.readings = {f" {own}": reading for own, reading in found.items()}
-            where.keep(kept := f"{name}_kept", given)
+            where.apply(kept := f"{name}_kept", given, tested, known)
+        self.readings = {f" {own}": reading for own, reading in where.readings.items()} if where else {}
         conversion = Conversion(self, kept if where else given, [self.given[own] for own in roles], self.place)
         self.readings |= conversion.create(name, {numbered: identifier(ROW)} if numbered else {}, readings)
         if numbered:
             self.parquet_files = []
+        # Without rows, a column has no type, and the follow-up's expressions would fail for a reason that misleads.
+        if readings is None and hasattr(self.spec, "status") and not self._has_rows(name):
+            if where and self._has_rows(given):
+                raise DataError(f"{self.key}.where keeps no rows of {self.label}. Check its values and their case.")
+            raise DataError(f"{self.key}: {self.label} has no rows, only a header. Check the export.")
         return self.db.types("1_sources/rows", relation=identifier(name))
+
+    def _has_rows(self, name: str) -> bool:
+        return bool(self.db.rows("1_sources/summary", given=name, columns="1", rows=1))
 
     def _as_given(
         self, name: str, roles: dict[str, Role], where: Where | None, is_numbered: bool
@@ -90,8 +96,8 @@ class Source(ABC):
             given = f"{given}_sorted"
         tests = []
         for column in map(self.given.__getitem__, tested):
-            role: Role = "value" if column.role == "status" else column.role
-            tests.append(replace(column, role=role, literals=self._column(column.name, role, compared).literals))
+            test = replace(column, literals=self._column(column.name, "value", compared).literals)
+            tests.append(replace(test, role="value") if test.role == "status" or test.is_matched else test)
         return self._numbered(given) if is_numbered else given, tests
 
     def _column(self, name: str, role: Role, compared: list[tuple[str, str | float]]) -> Column:
@@ -112,7 +118,7 @@ class Source(ABC):
 
     def place(self, row: int) -> str:
         """Where a person can find the `row`-th row of what `load` gave, counting from 1."""
-        if self.where:
+        if self.where and self.where.settled:
             given = self._numbered(self.where.given)
             self.where.keep(f"{given}_placed", given)
             row = self.db.row("1_sources/nth_row", kept=f"{given}_placed", n=row)["row"]

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 from riskset.config.quoting import identifier
 from riskset.config.source import Sourced
 from riskset.engine.database import Database
+from riskset.errors import DataError
 from riskset.sources.casts import select_list
 from riskset.sources.column import Readings, Role
 from riskset.sources.decoding import TextFile
@@ -46,6 +47,8 @@ class TextSource(FileSource):
             types = super().load(name, roles, readings, numbered)
         finally:  # A broken line comes before whatever its cells, or the lack of them, seem to show.
             self._refuse_broken_lines()
+        if hasattr(self.spec, "columns") and not any(place for table in self.tables for place in table.places()):
+            raise DataError(f"{self.key}: {self.label} has no rows, only a header. Check the export.")
         _COPIES[self.db] |= {name: (origin, set(roles.items()))} if is_shared else {}
         return types
 
