@@ -40,6 +40,7 @@ def test_a_draft_for_a_plain_file_runs_as_it_is(draft):
         ("id,start_year,end_year,status\n1,1994,1999,lost", {"origin": "start_year", "exit": "end_year"}, 1),
         ("id,start_dose,time,status\n1,500,5,lost\n2,250,9,died", {"entry": None, "exit": "time"}, 1),
         ("id,left,time,status\n1,1,5,lost\n2,0,9,died", {"exit": "time"}, 1),
+        ("id,time,why\n1,5,lost\n2,5,died", {"status": "why"}, 1),
         ("id,time,marital_status,reason\n1,5,single,lost", {"status": "reason"}, 1),
     ],
 )

@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import riskset
 from commands import command, finish, start, wait_until, write_study
-from publishing import query
+from publishing import execute, query
 from riskset.engine.blas import one_blas_thread
 from riskset.engine.progress import Progress
 from riskset.engine.templates import template_environment
@@ -98,6 +98,14 @@ def test_another_runs_results_do_not_change_the_source_beside_them(folder):
     write_cohort("results.duckdb")
     source = "{database: results.duckdb, table: people}"
     assert run_from(source, lambda: run_from(source)).last_run["run"] == 2
+
+
+def test_of_a_database_that_a_query_reads_only_its_table_counts(folder):
+    write_cohort("data/a.duckdb")
+    source = "{query: FROM named, tables: {named: {database: data/a.duckdb, table: people}}}"
+    assert run_from(source, lambda: execute("data/a.duckdb", "CREATE TABLE other AS SELECT 1")).last_run["run"] == 1
+    with pytest.raises(riskset.RisksetError, match="changed during the run"):
+        run_from(source, lambda: write_cohort("data/a.duckdb", last_day=3))
 
 
 def test_runs_on_several_threads_publish_in_turn(folder):

@@ -64,7 +64,10 @@ class Guesses:
         self.summary = cache(self._summary)
 
     def choose_columns(self) -> None:
-        statuses = [one for one in self._named("status") if 0 < self.summary(one)["n_values"] <= MOST_STATUSES]
+        likely = self._named("status")
+        tried = likely or self.source.columns[:MOST_UNNAMED_TRIED]
+        statuses = [one for one in tried if 0 < self.summary(one)["n_values"] <= MOST_STATUSES]
+        statuses = [one for one in statuses if likely or self._share_understood(one) > 0.5]
         self._choose("status", sorted(statuses, key=lambda one: -self._share_understood(one)))
         self._choose_times()
         self._choose_id()

@@ -19,15 +19,21 @@ def input_files(config: Config | dict[str, Any]) -> list[Path]:
 
 
 def _sources(node: Any) -> Iterator[Sourced]:
+    """Those that a query reads by name too."""
     if isinstance(node, Sourced):
         yield node
-    elif isinstance(node, BaseModel | dict | list):
-        if isinstance(node, dict) and {"source", "id"} <= node.keys():
-            # A stored query may no longer parse.
-            with suppress(ValueError):
-                yield Sourced.model_validate({"source": node["source"]})
+    elif isinstance(node, dict) and {"source", "id"} <= node.keys():
+        # A stored query may no longer parse.
+        with suppress(ValueError):
+            yield Sourced.model_validate({"source": node["source"]})
+    if isinstance(node, BaseModel | dict | list):
         for child in node if isinstance(node, list) else dict(node).values():
             yield from _sources(child)
+
+
+def _databases(node: Config | Sourced) -> set[Path]:
+    relations = (sourced.source for sourced in _sources(node))
+    return {Path(one.database) for one in relations if isinstance(one, Relation) and one.database}
 
 
 class InputWatch:
@@ -35,7 +41,7 @@ class InputWatch:
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._databases = {database for sourced in _sources(config) if (database := _database_of(sourced))}
+        self._databases = _databases(config)
         self._before = self._stamps()
 
     def require_same_files(self) -> None:
@@ -44,8 +50,8 @@ class InputWatch:
             raise changed_input(some(sorted(changed)))
 
     def was_written_to(self, sourced: Sourced) -> bool:
-        """Whether this source is in a DuckDB file that has changed in any way."""
-        return _database_of(sourced) in self._changed()
+        """Whether this source reads a DuckDB file that has changed in any way."""
+        return bool(_databases(sourced) & self._changed())
 
     def _changed(self) -> set[Path]:
         return {stamp[0] for stamp in self._before ^ self._stamps()}
@@ -60,11 +66,6 @@ class InputWatch:
                     # Copying tools restore the time of modification, but cannot restore the time of change.
                     stamps.add((file, own.st_ino, own.st_size, own.st_mtime_ns, own.st_ctime_ns))
         return stamps
-
-
-def _database_of(sourced: Sourced) -> Path | None:
-    source = sourced.source
-    return Path(source.database) if isinstance(source, Relation) and source.database else None
 
 
 def changed_input(what: str) -> RisksetError:
