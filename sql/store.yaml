@@ -11,20 +11,20 @@ objects:
 spells:
   about: One row per run of a person's intervals with unchanged history. risk_set, hazards and weights expand it.
   columns:
-    _id: [ANY, The person's id.]
-    _first_t: [INTEGER, The spell's first interval.]
-    _last_t: [INTEGER, The spell's last interval.]
-    _outcome: [SMALLINT, "How its last interval ends: k for the k-th cause, -k for the k-th event, else 0."]
-    _continues: [BOOLEAN, Whether the person is at risk in the next interval too.]
-    _origin: [ANY, The person's time zero.]
-    _cluster: [ANY, The person's cluster.]
-    _weight: [DOUBLE, The person's sampling weight.]
+    id: [ANY, The person's id.]
+    first_t: [INTEGER, The spell's first interval.]
+    last_t: [INTEGER, "The spell's last interval. A further last_t_<n> is its last in some cause's risk sets."]
+    outcome: [SMALLINT, "How its last interval ends: k for the k-th cause, -k for the k-th event, else 0."]
+    continues: [BOOLEAN, Whether the person is at risk in a later interval.]
+    cluster: [ANY, The person's cluster.]
+    sampling_weight: [DOUBLE, The person's sampling weight.]
+    length: [DOUBLE, The interval's length on the person's calendar.]
 
 models:
   about: One row per fitted model, with what prediction needs.
   columns:
     name: [VARCHAR, The model's name.]
-    definition: [VARCHAR, "JSON: settings, frozen levels and knots, limits and standardised coefficients."]
+    definition: [VARCHAR, "JSON: settings, frozen levels and knots, limits, standardised coefficients and the histories seen."]
     covariance: ["DOUBLE[]", "Lower triangle, row by row, of the standardised coefficients' covariance."]
 
 covariances:

@@ -122,6 +122,8 @@ fit:
     link: &link [VARCHAR, The link.]
     penalty: [VARCHAR, The penalty.]
     by_interval: [BOOLEAN, Whether each interval has a regression of its own.]
+    timing: [VARCHAR, "When, within an interval, its cause was taken to act: start, throughout or end."]
+    ties: [VARCHAR, "event_first if the row of an event is outside its risk sets, else censoring_first."]
     n_people: [BIGINT, People in the fit.]
     n_clusters: [BIGINT, Independent units in the fitted rows.]
     n_rows: &n_rows [BIGINT, "Rows in the fit: rows at a limit count, dropped and ineligible ones do not."]

@@ -7,16 +7,16 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from riskset.fits.wald import chi_square_tail
 from scipy import stats
 
 import riskset
-from riskset.analysis.wald import chi_square_tail
 from riskset.glm.compiled import Compiled
 from riskset.glm.quantiles import quantiles
 
 SCRIPT = """
 import sys, numpy as np
-from riskset.analysis.weights import _multiply_along
+from riskset.weights.distribution import _multiply_along
 products = np.empty(3)
 _multiply_along(np.array([1, 2]), np.array([0, 2, 3]), np.array([2.0, 3.0, 5.0]), products)
 print(products.tolist(), "numba" in sys.modules)

@@ -18,17 +18,17 @@ import yaml
 
 import riskset
 from commands import command
-from riskset.analysis.accounting import REASONS
 from riskset.config.analysis import MOST_REPLICATES, Cause, Diagnostics, Model, Truncation, Weights
 from riskset.config.schema import Config, Resources, Severity
 from riskset.config.source import Sourced
 from riskset.config.study import Followup, Intervals, Measurements, Records
+from riskset.diagnostics.accounting import REASONS
 from riskset.glm.fit import MOST_SUMS_BY_INTERVAL
 from riskset.plan.formula import MOST_TERMS
 from riskset.plan.grid import MOST_INTERVALS
 from riskset.plan.models import MOST_PARAMETERS
 from riskset.risksets.cohort import MOST_GROUPS
-from riskset.risksets.variables import MOST_LEVELS
+from riskset.risksets.factors import MOST_LEVELS
 from riskset.store.catalogue import catalogue
 
 ROOT = Path(__file__).parents[1]

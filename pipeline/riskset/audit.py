@@ -6,20 +6,20 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any
 
-from riskset.analysis.accounting import cohort_findings, cohort_row, exclusions_table
-from riskset.analysis.findings import by_severity
-from riskset.analysis.fitted import flow_table
-from riskset.analysis.tables import to_rows
 from riskset.config.load import ConfigLike, load_config
 from riskset.config.redaction import redact
+from riskset.diagnostics.accounting import cohort_findings, cohort_row, exclusions_table, flow_table
 from riskset.engine.progress import Progress
+from riskset.engine.tables import to_rows
 from riskset.engine.templates import render
+from riskset.findings import by_severity
 from riskset.glm.flow import flow
 from riskset.plan.inputs import open_inputs
-from riskset.risksets.building import IRREGULAR_ROWS_LISTED
+from riskset.risksets.building import IRREGULAR_ROWS_LISTED, spells_of
 from riskset.risksets.cohort import prepare
 from riskset.risksets.completeness import fitting_problems
 from riskset.risksets.risk_sets import build_risk_sets, workspace
+from riskset.risksets.views import risk_set_views
 
 Rows = list[dict[str, Any]]
 
@@ -49,19 +49,19 @@ def check(config: ConfigLike, *, overrides: Sequence[str] = (), progress: Progre
     config = load_config(config, overrides)
     with workspace(config, progress) as work:
         risk_sets = build_risk_sets(work, open_inputs(work.db, config), audit=True)
-        irregular = sorted(risk_sets.report.irregular, key=lambda row: tuple(row.values()))
+        irregular = sorted(risk_sets.census.irregular, key=lambda row: tuple(row.values()))
         irregular = [
             row for _, own in groupby(irregular, itemgetter("problem")) for row in islice(own, IRREGULAR_ROWS_LISTED)
         ]
         if risk_sets.problems:
             return Audit(risk_sets.problems, irregular)
         cohort = prepare(work, risk_sets)
-        scopes = [cohort.problem(model).scope for model in cohort.plan.models]
+        responses = [cohort.problem(model).response for model in cohort.plan.models]
         return Audit(
             fitting_problems(cohort),
             irregular,
             cohort_row(cohort),
-            to_rows(flow_table(cohort, cohort.batches.total(flow, scopes[0], len(cohort.intervals)))),
+            to_rows(flow_table(cohort, cohort.batches.total(flow, responses[0], len(cohort.intervals)))),
             to_rows(exclusions_table(cohort)),
             [finding._asdict() for finding in by_severity(cohort_findings(cohort))],
         )
@@ -72,9 +72,8 @@ def sql_of(config: ConfigLike, *, overrides: Sequence[str] = ()) -> str:
     config = load_config(config, overrides)
     in_one_piece = config.resources.model_copy(update={"parts": 1, "scheduler": None})
     with workspace(config.model_copy(update={"resources": in_one_piece})) as work:
-        plan = build_risk_sets(work, open_inputs(work.db, config)).checked().plan
-        views = {
-            "risk_set": render("4_results/risk_set", plan=plan, spells="spells"),
-            "sufficient_statistics": render("4_results/sufficient_statistics", model=plan.models[0], spells="spells"),
-        }
-        return redact(render("4_results/by_hand", statements=work.db.log, views=views))
+        risk_sets = build_risk_sets(work, open_inputs(work.db, config)).checked()
+        with spells_of(risk_sets.parts.parts[0], risk_sets.order) as db:
+            return redact(
+                render("4_results/script", statements=db.log, views=risk_set_views(risk_sets.order, "spells"))
+            )

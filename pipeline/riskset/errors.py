@@ -50,6 +50,10 @@ def some(values: Sequence[object], shown: int = EXAMPLES_SHOWN) -> str:
     return ", ".join(map(str, values[:shown])) + (", ..." if len(values) > shown else "")
 
 
+def ids_of(ids: Sequence[object]) -> str:
+    return f"id {some(sorted(ids, key=lambda one: (isinstance(one, str), one)))}"
+
+
 def counted(count: float, noun: str, plural: str | None = None) -> str:
     return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
 

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import UTC, datetime
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from riskset.analysis.accounting import cohort_row
-from riskset.analysis.findings import enforce
-from riskset.analysis.fitted import fit_model
-from riskset.analysis.outcome import Outcome
 from riskset.config.load import ConfigLike, load_config
 from riskset.engine.progress import Progress
-from riskset.plan.inputs import Input, open_inputs
+from riskset.engine.tables import to_rows
+from riskset.findings import enforce
+from riskset.plan.inputs import open_inputs
 from riskset.results import Results
-from riskset.risksets.cohort import prepare
-from riskset.risksets.completeness import require_fittable
-from riskset.risksets.risk_sets import Workspace, build_risk_sets, workspace
+from riskset.risksets.risk_sets import build_risk_sets, workspace
 from riskset.sources import open_source
 from riskset.store.inputs import InputWatch, changed_input
 from riskset.store.publish import check_destination, publish
@@ -51,19 +50,26 @@ def run(
         watch = InputWatch(config)
         try:
             inputs = open_inputs(work.db, config)
-            fingerprints = {table.key: table.source.fingerprint() for table in inputs}
+            tables = [*inputs, *inputs[0].covariates]
+            fingerprints = {table.key: table.source.fingerprint() for table in tables}
             if config.skip_unchanged and unchanged(work.db, config, fingerprints):
                 results.skipped = True
                 return results
-            outcome = analyse(work, inputs)
+            with _importing_meanwhile():
+                risk_sets = build_risk_sets(work, inputs).checked()
+            from riskset.analysis import analyse
+
+            analysis = analyse(work, risk_sets)
         except Exception:
             watch.require_same_files()  # If one has changed, that is the likely cause.
             raise
-        enforce(outcome.findings, config.fail_on)
+        enforce(analysis.findings, config.fail_on)
         with work.progress.step("publishing"):
-            record = RunRecord(started, config, fingerprints, cohort_row(outcome.cohort), work.progress.seconds)
-            contents = outcome.contents(work)
-            for table in (table for table in inputs if watch.was_written_to(table.spec)):
+            record = RunRecord(
+                started, config, fingerprints, to_rows(analysis.tables["cohort"])[0], work.progress.seconds
+            )
+            contents = analysis.contents()
+            for table in (table for table in tables if watch.was_written_to(table.spec)):
                 again = open_source(work.db, table.spec, table.key, lock_timeout=config.lock_timeout)
                 if again.fingerprint() != fingerprints[table.key]:
                     raise changed_input(f"{table.key}: {again.label}")
@@ -75,17 +81,10 @@ def run(
     return results
 
 
-def analyse(work: Workspace, inputs: list[Input]) -> Outcome:
-    progress = work.progress
-    cohort = prepare(work, build_risk_sets(work, inputs).checked())
-    require_fittable(cohort)
-    models = []
-    for model in cohort.plan.models:
-        with progress.step(f"fitting {model.name}"):
-            models.append(fit_model(cohort, model, progress.note))
-    outcome = Outcome(cohort, models)
-    with progress.step("diagnostics"):
-        outcome.add_diagnostics()
-    if work.config.weights:
-        outcome.add_weights(work.config.weights, progress)
-    return outcome
+@contextmanager
+def _importing_meanwhile() -> Iterator[None]:
+    """Numba and SciPy take half a second to start, which passes while DuckDB builds the risk sets."""
+    with ThreadPoolExecutor(1) as pool:
+        started = pool.submit(lambda: import_module("riskset.glm.compiled").start())
+        yield
+        started.result()

@@ -1,29 +1,21 @@
--- One row per row of a measurements or records source, on its person's clock.
--- _id is NULL where the row matches nobody who is followed.
-{% import "clock.sql" as clock %}
+-- One row per row of a source of measurements or records, on its person's clock.
+-- It counts from the interval `t`, and a record until `leaves`. `id` is NULL if it is about nobody who is followed.
 
 CREATE OR REPLACE TABLE {{ table.name }} AS
-WITH source AS (
-    FROM {{ table.name }}_source AS source
-    WHERE TRUE
-{% if plan.as_of %}
-        AND coalesce({{ table.time | identifier }} <= {{ plan.as_of }}{{ " * " ~ plan.grid.width | literal if plan.layout == "periods" }}, TRUE)
-{% endif %}
-{% if table.where %}
-        AND {{ table.where }}
-{% endif %}
+WITH timed AS (
+    SELECT stated.*, people.id, origin, stop, stop_t, elapsed(moment, origin) AS time
+    FROM {{ table.name }}_stated AS stated
+    LEFT JOIN people ON people.id = stated.person
+    WHERE NOT is_blank
 )
 
 SELECT
-    people._id,
-{% if plan.origin %}
-    people._origin,
+    COLUMNS('^(id$|time$|x_)'),
+    known_from(counted(time), origin, stop, stop_t) AS t,
+{% if table.window %}
+    known_from(expiry(counted(time), {{ table.window }}, origin), origin, stop, stop_t) AS leaves,
 {% endif %}
-{% for name, type in table.columns.items() %}
-    {{ clock.value(name, type) }},
-{% endfor %}
-    least(people._stop_t, {{ plan.grid.horizon | literal }}) AS _stop_t,
-    source.{{ table.id | identifier }} IS NULL OR NOT coalesce(isfinite(source.{{ table.time | identifier }}), FALSE) AS _incomplete,
-    {{ clock.since_origin(plan, "source." ~ table.time | identifier, "people._origin") }} AS _time
-FROM source
-LEFT JOIN people ON people._id = {{ clock.matched_id(plan, table) }};
+    least(stop_t, horizon()) AS last_t,
+    is_incomplete
+FROM timed
+WHERE coalesce(counted(time) <= elapsed(as_of(), origin) + tolerance(), TRUE);

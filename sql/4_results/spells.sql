@@ -1,4 +1,4 @@
--- One row per spell, as it is stored.
-SELECT _id, _first_t, _last_t, _outcome{{ ", _continues" if plan.rules }}{% for name in plan.stored_columns %}, {{ name | identifier }}{% endfor %}
+-- One row per spell, as it is stored: without what only the fit and its diagnostics needed.
 
-FROM {{ spells }}
+SELECT COLUMNS(lambda name: NOT starts_with(name, 'at_') AND name NOT IN ('origin', 'exposure'))
+FROM spells

@@ -1,41 +1,45 @@
 {% macro census(table) %}
 -- One row that counts a dated source's rows, and the values in each of its columns.
 SELECT
-    count(*) FILTER (_incomplete) AS incomplete,
-    count(*) FILTER (_id IS NULL) AS unmatched,
-    count(_id) AS matched,
-    [{% for name in table.columns %}count({{ name | identifier }}) FILTER (_id IS NOT NULL), {% endfor %}] AS filled
+    count(*) FILTER (is_incomplete) AS incomplete,
+    count(*) FILTER (id IS NULL) AS unmatched,
+    count(COLUMNS('^(id$|x_)')) FILTER (id IS NOT NULL)
 FROM {{ table.name }}
+{% endmacro %}
+
+{% macro places(table) %}
+-- The first few rows without an id or a time, counted in the source's order.
+SELECT min(row, 5) AS rows
+FROM (SELECT is_incomplete, is_blank, row_number() OVER () AS row FROM {{ table.name }}_stated)
+WHERE is_incomplete AND NOT is_blank
 {% endmacro %}
 
 {% macro conflicts(table) %}
 -- One row per column that holds two values for one person and time.
 WITH repeated AS (
-    SELECT _id, _time FROM {{ table.name }} WHERE _id IS NOT NULL GROUP BY _id, _time HAVING count(*) > 1
+    SELECT id, time FROM {{ table.name }} WHERE id IS NOT NULL GROUP BY id, time HAVING count(*) > 1
 ),
 
-conflicts AS (
-    SELECT _id, unnest([
-{% for name in table.columns %}
-        CASE WHEN min({{ name | identifier }}) <> max({{ name | identifier }}) THEN {{ name | literal }} END,
-{% endfor %}
-    ]) AS name
-    FROM {{ table.name }} SEMI JOIN repeated USING (_id, _time)
-    GROUP BY _id, _time
+compared AS (
+    SELECT id, min(COLUMNS('^x_')) <> max(COLUMNS('^x_'))
+    FROM {{ table.name }}
+    SEMI JOIN repeated USING (id, time)
+    GROUP BY id, time
 )
 
-SELECT name, count(DISTINCT _id) AS people, min(DISTINCT _id, 6) AS ids FROM conflicts WHERE name IS NOT NULL GROUP BY name
+SELECT name, count(DISTINCT id) AS people, min(DISTINCT id, 6) AS ids
+FROM compared UNPIVOT (differs FOR name IN (COLUMNS('^x_')))
+WHERE differs
+GROUP BY name
 {% endmacro %}
 
-{% macro exits_on_measurements(plan) %}
+{% macro exits_on_measurements(tables) %}
 -- How many censored exits are dated at one of the person's own measurements.
-WITH exits AS (SELECT _id, _stop{{ " - 1" if plan.exit_inclusive }} AS _time FROM people WHERE _outcome > 0),
+WITH exits AS (SELECT id, stop - exit_day() AS time FROM people WHERE outcome > 0),
 
-measured AS (
-{% for table in plan.measurements %}
-    SELECT _id, _time FROM {{ table.name }}{{ " UNION ALL" if not loop.last }}
-{% endfor %}
-)
+measured AS (SELECT id, counted(time) AS time FROM query_table({{ tables | literal }}, TRUE))
 
-SELECT (SELECT count(*) FROM exits) AS exits, (SELECT count(*) FROM exits SEMI JOIN measured USING (_id, _time)) AS on_measurement
+SELECT
+    (SELECT count(*) FROM exits) AS exits,
+    (SELECT count(*) FROM exits SEMI JOIN measured USING (id, time)) AS on_measurement
 {% endmacro %}

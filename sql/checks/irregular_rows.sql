@@ -1,26 +1,26 @@
 -- The first few rows of each kind that a hand-built table should not have.
+
 WITH neighboured AS (
-    SELECT
-        _id, _entry, _exit,
-        lag(_entry) OVER earlier AS previous_entry,
-        max(_exit) OVER earlier AS previous_exit,
-        bool_or(_outcome > 0 AND _exit >= 0) OVER earlier AS censored,
-        bool_or(_outcome < 0 AND _exit >= 0) OVER earlier AS had_event
+    SELECT id, entry, exit, lag(entry) OVER earlier AS previous_entry, max(exit) OVER earlier AS previous_exit
     FROM followup
-    WINDOW earlier AS (PARTITION BY _id ORDER BY _entry, _exit ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+    WINDOW earlier AS (PARTITION BY id ORDER BY entry, exit ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+),
+
+ends AS (
+    SELECT id, min(stop) AS stop, arg_min(outcome, stop) AS outcome FROM people WHERE outcome <> 0 GROUP BY id
 )
 
 SELECT
     CASE
-        WHEN _entry = previous_entry AND _exit = previous_exit THEN 'duplicate'
-        WHEN _entry < previous_exit - {{ plan.grid.tolerance | literal }} THEN 'overlap'
-        WHEN censored THEN 'after_censoring'
-        WHEN had_event THEN 'after_event'
-        WHEN _entry > previous_exit + {{ plan.grid.tolerance | literal }} THEN 'after_gap'
+        WHEN entry = previous_entry AND exit = previous_exit THEN 'duplicate'
+        WHEN entry < previous_exit - tolerance() THEN 'overlap'
+        WHEN exit > stop THEN CASE WHEN outcome > 0 THEN 'after_censoring' ELSE 'after_event' END
+        WHEN entry > previous_exit + tolerance() THEN 'after_gap'
     END AS problem,
-    _id AS id,
-    _entry AS entry,
-    _exit AS exit
+    id,
+    entry,
+    exit
 FROM neighboured
+LEFT JOIN ends USING (id)
 WHERE problem IS NOT NULL
-QUALIFY row_number() OVER (PARTITION BY problem ORDER BY _id, _entry) <= {{ most }}
+QUALIFY row_number() OVER (PARTITION BY problem ORDER BY id, entry) <= {{ most }}

@@ -1,21 +1,21 @@
--- One row per fault and column, among the rows that a model would fit.
-{% import "3_statistics/variables.sql" as variables %}
-{% import "4_results/model.sql" as fitted %}
-{% set eligible = model.eligible | identifier if model.eligible else "TRUE" %}
+-- One row per fault and column, among the rows that a model needs.
+
 WITH spans AS NOT MATERIALIZED (
-    SELECT *, {{ fitted.last_t(model) }} - _first_t + 1 AS _count FROM {{ variables.with_t("spells") }} WHERE _count > 0
+    SELECT *, {{ last_t }} - first_t + 1 AS rows, {{ response.ones }} AS is_one, {{ response.eligible or "TRUE" }} AS is_eligible
+    FROM spells
+    WHERE rows > 0
 ),
 
 faults AS (
-    SELECT 'censored' AS fault, 'eligible' AS name, _id, 1 AS _count FROM spans WHERE _outcome = {{ model.cause }} AND NOT {{ eligible }}
+    SELECT 'censored' AS fault, 'eligible' AS name, id, 1 AS rows FROM spans WHERE is_one AND NOT is_eligible
     UNION ALL
-    SELECT 'missing', 'eligible', _id, _count FROM spans WHERE {{ eligible }} IS NULL
-{% for name, sql in suspects.items() %}
+    SELECT 'missing', 'eligible', id, rows FROM spans WHERE is_eligible IS NULL
+{% for name, value in suspects.items() %}
     UNION ALL
-    SELECT CASE WHEN {{ sql }} IS NULL THEN 'missing' ELSE 'broken' END, {{ name | literal }}, _id, _count
-    FROM spans
-    WHERE {{ eligible }} AND NOT coalesce(isfinite({{ sql }}), FALSE)
+    SELECT CASE WHEN value IS NULL THEN 'missing' ELSE 'broken' END, {{ name | literal }}, id, rows
+    FROM (SELECT *, {{ value }} AS value FROM spans)
+    WHERE is_eligible AND NOT coalesce(isfinite(value), FALSE)
 {% endfor %}
 )
 
-SELECT fault, name, sum(_count) AS rows, min(DISTINCT _id, 6) AS ids FROM faults GROUP BY ALL ORDER BY ALL
+SELECT fault, name, sum(rows) AS rows, min(DISTINCT id, 6) AS ids FROM faults GROUP BY ALL ORDER BY ALL

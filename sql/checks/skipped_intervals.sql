@@ -1,3 +1,5 @@
--- Some of the people who are at risk again after an interval away.
-SELECT min(_id, 6) AS ids
-FROM (SELECT _id FROM spells GROUP BY _id HAVING sum(_last_t - _first_t + 1) <= max(_last_t) - min(_first_t))
+-- The people who are at risk again after an interval away.
+
+SELECT count(*) AS people, min(id, 6) AS ids
+FROM (SELECT id FROM histories GROUP BY id HAVING sum(last_t - first_t + 1) <= max(last_t) - min(first_t))
+HAVING people > 0

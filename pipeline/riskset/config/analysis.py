@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from riskset.config.base import Section
-from riskset.config.study import Names, Statuses
+from riskset.config.study import Names, Statuses, Timing
 
 MOST_REPLICATES = 10_000
 
@@ -28,6 +28,10 @@ class Cause(Model):
     censored: Statuses = Field(default=[], description="The values of followup.censored that belong to this cause.")
     rule: str | None = Field(default=None, description="An SQL condition on the history that censors once it holds.")
     gaps: bool = Field(default=False, description="Censoring at a gap belongs to this cause. Default: the first cause.")
+    timing: Timing | None = Field(default=None, description="When this cause acts. Default: followup.timing.")
+    events_after_deviation: Literal["count"] | None = Field(
+        default=None, description="Count an event although the rule was broken earlier in its interval."
+    )
     numerator: str | None = Field(default=None, description="This cause's numerator. Default: weights.numerator.")
 
 

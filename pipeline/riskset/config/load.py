@@ -90,7 +90,6 @@ def _setting_problems(config: Config) -> Iterator[str]:
 
 
 def _overwrite_problems(config: Config, file: Path | None) -> Iterator[str]:
-    sources = [config.followup, *config.measurements, *config.records.values()]
     for key, target in {"output": config.output, "report": config.report}.items():
         if target is None or not target.exists():
             continue
@@ -100,7 +99,7 @@ def _overwrite_problems(config: Config, file: Path | None) -> Iterator[str]:
             yield f"{key}: {target} is the config itself. Name another file."
         elif any(
             is_same_file(target, path)
-            for sourced in sources
+            for sourced in config.sources
             # Results may join their source in its database.
             if key != "output" or not getattr(sourced.source, "database", None)
             for path in sourced.input_files()

@@ -1,6 +1,8 @@
 """Users' names and values, written so that SQL reads them as nothing else."""
 
 import math
+import re
+from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Any
 
@@ -26,3 +28,19 @@ def literal(value: Any) -> str:
         case list() | tuple():
             return "[" + ", ".join(map(literal, value)) + "]"
     return "'" + str(value).replace("'", "''") + "'"
+
+
+def generated(name: str, prefix: str = "x") -> str:
+    """What a study's column is called in SQL. Users choose only what follows the prefix, so it meets none of ours."""
+    return f"{prefix}_{name.strip().lower()}"
+
+
+def column(name: str, prefix: str = "x") -> str:
+    return identifier(generated(name, prefix))
+
+
+def select_list(columns: Mapping[str, str], indent: int = 4) -> str:
+    """From each column's name and SQL."""
+    names = {name: name if re.fullmatch(r"[a-z]\w*_\w+", name, re.ASCII) else identifier(name) for name in columns}
+    items = [sql if sql == identifier(name) else f"{sql} AS {names[name]}" for name, sql in columns.items()]
+    return (",\n" + " " * indent).join(items)

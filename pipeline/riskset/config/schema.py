@@ -8,9 +8,9 @@ from pydantic import BeforeValidator, ByteSize, Field, model_validator
 
 from riskset.config.analysis import Cause, Diagnostics, Model, Weights
 from riskset.config.base import Section
-from riskset.config.study import Followup, Intervals, Measurements, Records
-
-Severity = Literal["info", "warning", "error"]
+from riskset.config.source import Sourced
+from riskset.config.study import Covariates, Followup, Intervals, Measurements, Records
+from riskset.findings import Severity
 
 
 def _one_or_more(sections: Any) -> Any:
@@ -47,8 +47,18 @@ class Config(Section):
     lock_timeout: float = Field(
         default=30, ge=0, description="Seconds to wait for a database that another process holds."
     )
+    similar_levels: Literal["merge", "keep"] | None = Field(
+        default=None, description="Whether text that differs only in letter case or spaces is one value."
+    )
+    t_means: Literal["interval"] | None = Field(
+        default=None, description="That t is the interval's number, although the data have a column t."
+    )
+
     followup: Followup
     intervals: Intervals | None = None
+    covariates: Annotated[list[Covariates], BeforeValidator(_one_or_more)] = Field(
+        default=[], description="Tables with a row a person, whose columns join the follow-up's."
+    )
     measurements: Annotated[list[Measurements], BeforeValidator(_one_or_more)] = Field(
         default=[], description="Dated values, carried forward."
     )
@@ -64,6 +74,10 @@ class Config(Section):
     resources: Resources = Field(default_factory=Resources)
 
     @property
+    def sources(self) -> list[Sourced]:
+        return [self.followup, *self.covariates, *self.measurements, *self.records.values()]
+
+    @property
     def named_models(self) -> dict[str, Model]:
         """The causes, or else the alternatives, or else the one model, with unset keys taken from `model`."""
         inherited = self.model.model_dump(exclude_unset=True)
@@ -75,7 +89,9 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
-        problems = [*self._grid_problems(), *self._cause_problems()]
+        problems = [*self._grid_problems(), *self._cause_problems(), *self._timing_problems()]
+        if self.followup.id is None and self.sources[1:]:
+            problems.append("followup.id is missing. Other tables are joined by it.")
         for name, model in self.named_models.items():
             problems += [f"{self.key_of(name)}: {problem}" for problem in self.model_problems(model)]
         if problems:
@@ -95,6 +111,15 @@ class Config(Section):
         if layout == "visits" and not (grid.breaks or grid.horizon or self.followup.status):
             return ["A schedule of visits needs an end. Give intervals.horizon or breaks, or followup.status."]
         return []
+
+    def _timing_problems(self) -> list[str]:
+        wrong, right = ("end", "start") if self.followup.censored_exit == "last_seen" else ("start", "end")
+        sections = {"followup": self.followup, **{f"causes.{name}": cause for name, cause in self.causes.items()}}
+        return [
+            f"{key}.timing: with this censored_exit, an exit on a boundary is at its interval's {right}. Write {right}."
+            for key, section in sections.items()
+            if getattr(section, "timing") == wrong  # noqa: B009
+        ]
 
     def _cause_problems(self) -> list[str]:
         if self.causes and self.models:

@@ -18,11 +18,12 @@ def _listed(value: Any) -> Any:
 Status = bool | int | float | str | None
 Statuses = Annotated[list[Status], BeforeValidator(_listed, json_schema_input_type=Status | list[Status])]
 Names = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+Timing = Literal["start", "throughout", "end"]
 Time = float | date | datetime | str
 
 
 class Followup(Sourced):
-    id: str = Field(description="The column that identifies a person.")
+    id: str | None = Field(default=None, description="The column that identifies a person. Default: the row's number.")
     exit: Time | None = Field(default=None, description="When a row ends: a column or an SQL expression.")
     entry: Time | None = Field(
         default=None, description="When a row starts, for late entry or start-stop rows. Default 0."
@@ -39,9 +40,10 @@ class Followup(Sourced):
     censored: Statuses = Field(default=[], description="Status values of the censoring that is modelled.")
     event: Statuses = Field(default=[], description="Status values of outcome events.")
     other: Statuses = Field(default=[], description="Status values that are neither.")
-    ties: Literal["censoring_first", "event_first"] = Field(
-        default="censoring_first", description="Whether the interval that holds an event stays in the risk set."
+    ties: Literal["censoring_first", "event_first"] | None = Field(
+        default=None, description="Whether the interval that holds an event stays in the risk set."
     )
+    timing: Timing | None = Field(default=None, description="When censoring acts. Default: as its exits show.")
     censored_exit: Literal["when_lost", "last_seen"] | None = Field(
         default=None, description="What the time of a censored exit means. Default when_lost."
     )
@@ -75,6 +77,8 @@ class Followup(Sourced):
             raise ValueError(f"{' and '.join(given)} cannot be used with this layout of rows. Remove it.")
         if self.censored_exit == "last_seen" and self.exit is None:
             raise ValueError("censored_exit: last_seen needs exit times. Remove it, or use exit.")
+        if self.id is None and self.layout != "people":
+            raise ValueError("id is missing. Name the column that says whose each row is.")
         if self.status is None and (self.layout != "visits" or self.censored or self.event or self.other):
             raise ValueError("status is missing. Name the column or SQL expression that says how a row ended.")
         return self
@@ -114,6 +118,11 @@ class Intervals(Section):
         return self
 
 
+class Covariates(Sourced):
+    id: str = Field(description="The column that identifies a person.")
+    columns: Names | None = Field(default=None, description="The columns to take. Default: whichever the config names.")
+
+
 class Dated(Sourced):
     id: str = Field(description="The column that identifies a person.")
     time: str = Field(description="The column with each row's time, on the clock of the follow-up.")
@@ -129,7 +138,6 @@ class Records(Dated):
     )
     column: str | None = Field(default=None, description="The column to sum.")
     window: Length | None = Field(default=None, description="How far to look back. Default: for ever.")
-    where: str | None = Field(default=None, description="An SQL condition that picks the records.")
 
     @model_validator(mode="after")
     def _column_goes_with_sum(self) -> Self:

@@ -34,7 +34,3 @@ def _array(values: Column, kind: str) -> np.ndarray:
 
 def numbers(values: Column) -> pa.Array:
     return pa.array(np.asarray(values, np.float64), from_pandas=True)
-
-
-def lists(values: Column, lengths: Column) -> Column:
-    return np.split(np.asarray(values), np.cumsum(lengths)[:-1])

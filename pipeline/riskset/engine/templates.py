@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import BytecodeCache, Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 from jinja2.bccache import Bucket
 
-from riskset.config.quoting import identifier, literal
+from riskset.config.quoting import column, identifier, literal, select_list
 
 
 class _OptionalCache(BytecodeCache):
@@ -39,7 +39,13 @@ def template_environment(folder: object, autoescape: bool = False) -> Environmen
 @cache
 def _environment() -> Environment:
     environment = template_environment(files("riskset.sql"))
-    environment.filters.update(identifier=identifier, literal=literal, pattern=lambda path: glob.escape(str(path)))
+    environment.filters.update(
+        identifier=identifier,
+        column=column,
+        columns=select_list,
+        literal=literal,
+        pattern=lambda path: glob.escape(str(path)),
+    )
     return environment
 
 

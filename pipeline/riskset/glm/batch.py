@@ -1,8 +1,8 @@
 """Spells as arrays, and sums over all the batches of a cohort."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -38,9 +38,10 @@ class Batch:
     start: Array
     outcome: Array  # how the last interval ends: k for the k-th cause, -k for the k-th event, else 0
     values: Array  # one row per variable; NaN is missing, and a category is its level's number
+    facts: Mapping[str, Array]  # what responses are made of
     count: Array  # how many people share this path
     weight: Array  # their summed weight
-    continues: Array | None = None  # whether the person is at risk in the next interval too
+    row_weights: Array | None = None  # which multiply those
     exposure: Array | None = None  # time observed in the last interval
     length: Array | None = None  # the interval's length, where that depends on the person's calendar
     key: Array | None = None  # a hash of the unit's id
@@ -56,12 +57,6 @@ class Batch:
 
     def by_row(self, by_spell: Array) -> Array:
         return np.repeat(by_spell, np.diff(self.start))
-
-    def reweighted(self, weight_of: Callable[[Array], Array]) -> Self:
-        """The batch with each unit's weight multiplied by a function of its key."""
-        assert self.key is not None and self.stretches is not None
-        stretches = self.stretches._replace(weight=self.stretches.weight * weight_of(self.stretches.key))
-        return replace(self, weight=self.weight * weight_of(self.key), stretches=stretches)
 
 
 class Batches(Protocol):

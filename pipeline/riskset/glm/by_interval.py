@@ -3,7 +3,7 @@
 import numpy as np
 
 from riskset.engine.totals import Array
-from riskset.glm.compiled import compiled
+from riskset.glm.compiled import compiled, inlined
 
 LONG_SPELL = 12
 
@@ -45,7 +45,7 @@ def _add(
                     add_scaled(long[j, places[s, m], first[s] :], own[j], spell)
 
 
-@compiled
+@inlined
 def add_scaled(into: Array, scale: float, values: Array) -> None:
     for k in range(len(values)):
         into[k] += scale * values[k]

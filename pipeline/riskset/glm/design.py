@@ -11,6 +11,7 @@ The fit works on standardised parameters, in that order. `to_raw` gives them as 
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,17 @@ from riskset.glm.columns import Column, Columns
 from riskset.glm.terms import INTERVAL, NUMERIC, Parameter, Space, Term, has_interval_intercepts
 
 NEGLIGIBLE = 1e-10
+NEVER = -300.0  # as a linear predictor
+
+
+class Layout(NamedTuple):
+    """Where a row's columns lie among the parameters."""
+
+    varying: int
+    shift: int  # from a static or coded place to its parameter
+    parameter: Array  # [interval, slot]: the few parameters of time that are not zero there,
+    column: Array  # the varying column that each multiplies,
+    value: Array  # and its function of t
 
 
 class Design:
@@ -56,7 +68,7 @@ class Design:
         columns = [*varying, *(parameter.of_spell for parameter in static)]
         self.columns = Columns(columns, [False, *(found is not None for found in absorbed)], space, standardised)
         self._absorbed = absorbed
-        self._lay_out_time(standardised)
+        self.layout = self._lay_out_time(space, standardised)
         self._lay_out_codes(coded, space)
         self.bases = []  # large, and a design is sent to every worker in every pass
 
@@ -74,10 +86,15 @@ class Design:
 
     def effects(self, beta: Array) -> Array:
         """effect[t, j] of the varying columns."""
-        place = np.arange(len(self.live))[:, None] * self.varying + self.time_column
-        contributions = self.time_value * np.append(beta, 0)[self.time_parameter]
-        sums = np.bincount(place.ravel(), contributions.ravel(), len(self.live) * self.varying)
-        return sums.astype(float).reshape(-1, self.varying)
+        _, _, parameter, column, value = self.layout
+        place = np.arange(len(self.live))[:, None] * self.varying + column
+        sums = np.bincount(
+            place.ravel(), (value * np.append(beta, 0)[parameter]).ravel(), len(self.live) * self.varying
+        )
+        effects = sums.astype(float).reshape(-1, self.varying)
+        # An interval without an intercept had no row to fit. Rows that a numerator meets there keep their weight.
+        effects[~self.live & (has_interval_intercepts(self.terms) or not len(self)), 0] = NEVER
+        return effects
 
     def to_raw(self, standardised: Array) -> Array:
         """Rows of standardised parameters, turned into the parameters that the formula names."""
@@ -106,14 +123,14 @@ class Design:
         exact = np.abs(baseline @ coefficients - functions).max(axis=0) <= NEGLIGIBLE * np.abs(functions).max(axis=0)
         return coefficients if exact.all() else None
 
-    def _lay_out_time(self, standardised: bool) -> None:
-        """For each interval, the few (parameter, column, value) that are not zero there."""
+    def _lay_out_time(self, space: Space, standardised: bool) -> Layout:
         self._unmix: list[Array | None] = []
         entries = []
         for j, (block, basis) in enumerate(zip(self.blocks, self.bases, strict=True)):
             unmix = None
             if standardised and len(block) and not is_per_interval([self.parameters[k] for k in block]):
                 basis, unmix = _orthonormal(basis, self.live.sum())
+                basis[~self.live] = time_basis([self.parameters[k] for k in block], space)[~self.live] @ unmix
             self._unmix.append(unmix)
             t, k = basis.nonzero()
             entries.append((t, block[k], np.full(len(t), j), basis[t, k]))
@@ -122,9 +139,10 @@ class Design:
         slot = np.empty(len(t), np.int64)
         slot[order] = np.arange(len(t)) - np.searchsorted(t[order], t[order])
         shape = (len(self.live), slot.max(initial=-1) + 1)
-        self.time_parameter, self.time_column = np.zeros(shape, np.int64), np.zeros(shape, np.int64)
-        self.time_value = np.zeros(shape)
-        self.time_parameter[t, slot], self.time_column[t, slot], self.time_value[t, slot] = parameter, column, value
+        arrays = np.zeros(shape, np.int64), np.zeros(shape, np.int64), np.zeros(shape)
+        for array, own in zip(arrays, (parameter, column, value), strict=True):
+            array[t, slot] = own
+        return Layout(self.varying, self.timed - self.varying, *arrays)
 
     def _lay_out_codes(self, coded: Sequence[Parameter], space: Space) -> None:
         """For each cell of a coded term, its place after the columns; -1 for a reference."""

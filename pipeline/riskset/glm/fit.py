@@ -1,6 +1,6 @@
 """One model, from its terms to its estimates: limits, identifiability, IRLS, variances."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +8,8 @@ import numpy as np
 from riskset.engine.progress import Note
 from riskset.engine.totals import Array
 from riskset.errors import ModelError, some
-from riskset.glm.batch import Batches
+from riskset.glm.batch import Batch, Batches
+from riskset.glm.clusters import single_cluster_directions
 from riskset.glm.design import Design
 from riskset.glm.identifiability import aliases
 from riskset.glm.irls import Divergence, Iteration, Point, evaluate, inverse, solve, solve_firth
@@ -16,9 +17,9 @@ from riskset.glm.limits import Limit, LimitTable, Survey, survey
 from riskset.glm.links import CLOGLOG, EXPONENTIAL, linear_predictor
 from riskset.glm.predictor import Predictor
 from riskset.glm.refusals import alias_messages, divergence_error
-from riskset.glm.scope import Scope
+from riskset.glm.response import Response
+from riskset.glm.reweighting import ByRow, Reweighted
 from riskset.glm.terms import INTERVAL, NUMERIC, Parameter, Space, Term, has_interval_intercepts, parameters
-from riskset.glm.variance import clustered_covariance
 
 MOST_SUMS_BY_INTERVAL = 50_000_000
 
@@ -27,9 +28,14 @@ MOST_SUMS_BY_INTERVAL = 50_000_000
 class Problem:
     terms: Sequence[Term]  # the baseline first
     space: Space
-    scope: Scope
+    response: Response
     link: int
     firth: bool
+    clustered: bool = False  # whether a unit is a cluster, of which there may be few
+    row_weights: Callable[[Batch], Array] | None = None
+
+    def weighted(self, batches: Batches) -> Batches:
+        return Reweighted(batches, ByRow(self.row_weights)) if self.row_weights else batches
 
 
 @dataclass(frozen=True)
@@ -54,35 +60,41 @@ class Fit(Estimate):
     covariance: Array
     covariance_model: Array
     inflation: Array
+    single_cluster: Array  # directions, as columns, whose variance the sandwich cannot see
 
     @property
-    def covariance_for_tests(self) -> Array:
-        return self.for_tests(self.covariance, self.covariance_model)
+    def degrees_of_freedom(self) -> float:
+        return self.units - 1 if self.problem.clustered else np.inf
 
-    def for_tests(self, sandwich: Array, model_based: Array) -> Array:
-        # The sandwich collapses in the sparse cells that Firth's penalty is for.
-        return model_based if self.problem.firth else sandwich
+    def for_tests(self, sandwich: Array, model_based: Array) -> list[Array]:
+        """Tests go by the largest of these. The sandwich collapses in the sparse cells that Firth's penalty is for."""
+        return [model_based] * self.problem.firth + [sandwich] * (self.problem.clustered or not self.problem.firth)
 
 
 def fit(batches: Batches, problem: Problem, note: Note) -> Fit:
     found = estimate(batches, problem, note)
-    point = found.point
-    assert point.sandwich is not None
+    point, meat = found.point, found.point.meat
+    assert meat is not None
     bread = inverse(point.information)
+    is_checked = problem.clustered and len(bread)
     return Fit(
         **vars(found),
         problem=problem,
-        units=point.sandwich.units,
-        covariance=clustered_covariance(bread, point.sandwich),
+        units=meat.units,
+        covariance=meat.covariance(bread),
         covariance_model=bread,
         inflation=bread.diagonal() * point.information.diagonal(),
+        single_cluster=single_cluster_directions(problem.weighted(batches), point.predictor)
+        if is_checked
+        else bread[:, :0],
     )
 
 
 def estimate(batches: Batches, problem: Problem, note: Note, resampling: Predictor | None = None) -> Estimate:
     """When `resampling` a fitted model, start from it, and drop the columns that the sample happens to lack."""
+    batches = problem.weighted(batches)
     hazards = [] if problem.firth else [0] if problem.link == EXPONENTIAL else [0, 1]
-    seen = survey(batches, problem.scope, problem.terms, problem.space, hazards)
+    seen = survey(batches, problem.response, problem.terms, problem.space, hazards)
     written = list(parameters(problem.terms, seen.present, seen.live))
     infinite = _infinite_estimates(seen.limits, problem.terms, written)
     candidates = [
@@ -129,7 +141,7 @@ def _start(
     batches: Batches, problem: Problem, seen: Survey, candidates: Sequence[Parameter], earlier: Predictor | None
 ) -> Point:
     """Start from the time-only closed form, or for a smooth baseline from the overall hazard."""
-    space, at_risk = problem.space, seen.censored + seen.uncensored
+    space, at_risk = problem.space, seen.ones + seen.zeros
     design = Design(problem.terms, candidates, space, at_risk > 0)
     if len(at_risk) * design.varying * design.width > MOST_SUMS_BY_INTERVAL:
         raise ModelError(
@@ -141,14 +153,16 @@ def _start(
         beta = earlier.beta
     elif len(design):
         per_interval = has_interval_intercepts(problem.terms)
-        censored, total = (seen.censored, at_risk) if per_interval else (seen.censored.sum(), at_risk.sum())
-        prior = (seen.censored.sum() or at_risk.sum()) / 1e6 + problem.firth / 2
+        ones, total = (seen.ones, at_risk) if per_interval else (seen.ones.sum(), at_risk.sum())
+        prior = (seen.ones.sum() or at_risk.sum()) / 1e6 + problem.firth / 2
         lengths = space.lengths if per_interval else np.average(space.lengths, weights=at_risk)
-        baseline = linear_predictor(problem.link, (censored + prior) / (total + 2 * prior), lengths)
+        baseline = linear_predictor(problem.link, (ones + prior) / (total + 2 * prior), lengths)
         start = baseline[design.live] if per_interval else np.array([baseline])
         beta[: len(start)] = start
     limits = LimitTable(seen.limits, problem.terms, space)
-    return evaluate(batches, Predictor(problem.scope, problem.link, design, limits, space.lengths, beta), problem.firth)
+    return evaluate(
+        batches, Predictor(problem.response, problem.link, design, limits, space.lengths, beta), problem.firth
+    )
 
 
 def _aliases(point: Point) -> dict[Parameter, list[Parameter]]:
@@ -182,7 +196,7 @@ def _refuse_unless_limits_explain(
     """A limit may leave an indicator redundant, or a column constant. Anything else is the formula's fault."""
     at_fault = aliased
     if seen.limits:
-        unlimited = survey(batches, problem.scope, problem.terms, problem.space, [])
+        unlimited = survey(batches, problem.response, problem.terms, problem.space, [])
         anyway = _aliases(_start(batches, problem, replace(unlimited, limits=[]), written, None))
         at_fault = {
             parameter: others

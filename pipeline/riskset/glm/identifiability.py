@@ -54,12 +54,13 @@ def overlap(batches: Batches, predictor: Predictor, direction: Array) -> float:
 
 
 def _worst_odds(batch: Batch, predictor: Predictor) -> Largest:
-    rows, worst = predictor.scope.rows(batch), 1.0
+    rows, worst = predictor.response.rows(batch), 1.0
     for block in predictor.blocks(batch, rows):
         lengths = np.diff(block.start)
         within = np.arange(len(block.odds)) - np.repeat(block.start[:-1], lengths)
         fitted = np.repeat(block.fitted, lengths)
-        censored = (within == fitted - 1) & np.repeat(rows.censored[block.spells], lengths)
+        ones = (within == fitted - 1) & np.repeat(rows.ones[block.spells], lengths)
         live = (within < fitted) & (block.odds > 0) & (block.odds < np.inf)
-        worst = max(worst, block.odds[live & ~censored].max(initial=1), 1 / block.odds[live & censored].min(initial=1))
+        live &= True if batch.row_weights is None else batch.row_weights[block.rows] > 0
+        worst = max(worst, block.odds[live & ~ones].max(initial=1), 1 / block.odds[live & ones].min(initial=1))
     return Largest(worst)

@@ -11,8 +11,8 @@ from riskset.engine.totals import Array
 from riskset.glm.batch import Batches
 from riskset.glm.identifiability import correlations, overlap, smallest_pivot
 from riskset.glm.predictor import Predictor
+from riskset.glm.scores import Meat
 from riskset.glm.sums import derivatives, sums
-from riskset.glm.variance import SandwichSums
 
 CONVERGED, NEARLY_CONVERGED = 1e-8, 1e-4
 FIRTH_CONVERGED = 1e-10  # it converges linearly, so its last step understates what is left
@@ -38,7 +38,7 @@ class Point:
     objective: float
     score: Array
     information: Array
-    sandwich: SandwichSums | None
+    meat: Meat | None
 
 
 class Divergence(Exception):
@@ -50,7 +50,7 @@ def evaluate(batches: Batches, predictor: Predictor, firth: bool = False, final:
     total = batches.total(sums, predictor, final)
     score, information = derivatives(predictor.design, total)
     penalty = np.linalg.slogdet(information)[1] / 2 if firth else 0
-    return Point(predictor, total.log_likelihood, total.log_likelihood + penalty, score, information, total.sandwich)
+    return Point(predictor, total.log_likelihood, total.log_likelihood + penalty, score, information, total.meat)
 
 
 def inverse(information: Array) -> Array:
@@ -88,7 +88,7 @@ def solve(
         if size < converged:
             history.append(Iteration(point.objective, size, 0))
             point = replace(point, predictor=point.predictor.moved(step))
-            return evaluate(batches, point.predictor, final=True) if errors and not point.sandwich else point, history
+            return evaluate(batches, point.predictor, final=True) if errors and not point.meat else point, history
 
         # Under separation the steps stop shrinking, and settle on a direction that harms no row.
         if not firth and len(history) >= ORDINARY_ITERATIONS and size > history[-1].largest_step / 2:

@@ -1,4 +1,4 @@
-"""Exact limits: cells with an indicator of their own in which nobody, or everybody, is censored."""
+"""Exact limits: cells with an indicator of their own in which no row, or every row, is a 1."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from riskset.engine.totals import Array
 from riskset.glm.batch import Batch, Batches
 from riskset.glm.cells import Cells
 from riskset.glm.compiled import compiled
-from riskset.glm.scope import Scope
+from riskset.glm.response import Response, Rows
 from riskset.glm.terms import INTERVAL, Factor, Space, Term, spanned
 
 NO_LIMIT = np.iinfo(np.int32).max
@@ -47,11 +47,11 @@ class Survey:
     limits: list[Limit]
     present: dict[str, Array]  # by categorical variable: whether each level occurs
     live: dict[str, Array]
-    censored: Array  # summed weights of the live rows, by interval
-    uncensored: Array
+    ones: Array  # summed weights of the live rows, by interval
+    zeros: Array
 
 
-def survey(batches: Batches, scope: Scope, terms: Sequence[Term], space: Space, hazards: Sequence[int]) -> Survey:
+def survey(batches: Batches, response: Response, terms: Sequence[Term], space: Space, hazards: Sequence[int]) -> Survey:
     """Take limits at the given `hazards` until none is new. Limits of a term come before its interactions'."""
     cellular = [number for number, term in enumerate(terms) if all(factor.level_count for factor in term)]
     categories = {f.variables[0]: f for term in terms for f in term if f.levels is not None}
@@ -65,16 +65,16 @@ def survey(batches: Batches, scope: Scope, terms: Sequence[Term], space: Space, 
     limits: list[Limit] = []
     present = None
     while True:
-        counts = batches.total(_tabulate, scope, cells, LimitTable(limits, terms, space))
+        counts = batches.total(_tabulate, response, cells, LimitTable(limits, terms, space))
         live = {variable: counts_of((factor,)).sum(axis=1) > 0 for variable, factor in categories.items()}
         present = present or live
-        uncensored, censored = counts_of((categories[INTERVAL],)).T
-        if not limits and not censored.any():
+        zeros, ones = counts_of((categories[INTERVAL],)).T
+        if not limits and not ones.any():
             new = list(_limits(0, terms, counts_of(terms[0]), [0]))
         else:
             new = [limit for number in cellular for limit in _limits(number, terms, counts_of(terms[number]), hazards)]
         if not new:
-            return Survey(limits, present, live, censored, uncensored)
+            return Survey(limits, present, live, ones, zeros)
         lowest = min(len(limit.levels) for limit in new)
         limits += [limit for limit in new if len(limit.levels) == lowest]
 
@@ -98,24 +98,15 @@ def _has_indicator(term: Term, levels: Sequence[int], terms: Sequence[Term]) -> 
     )
 
 
-def _tabulate(batch: Batch, scope: Scope, cells: Cells, limits: LimitTable) -> Array:
-    rows, spells = scope.rows(batch), slice(0, len(batch))
-    odds = np.ones(batch.start[-1] if limits.limits else 0)
+def _tabulate(batch: Batch, response: Response, cells: Cells, limits: LimitTable) -> Array:
+    spells, odds = slice(0, len(batch)), np.ones(batch.start[-1] if limits.limits else 0)
     limits.apply(batch, spells, batch.start, odds)
-    counts = np.zeros((len(cells), 2))
-    of_spells = cells.of_spells(batch.values, spells)
-    _count_cells(
-        batch.first,
-        batch.start,
-        rows.fitted,
-        rows.censored,
-        batch.weight,
-        odds,
-        of_spells,
-        cells.of_time,
-        cells.timed,
-        counts,
-    )
+    live = (odds == 1).astype(float)
+    if batch.row_weights is not None:
+        live = batch.row_weights * (live if limits.limits else 1)
+    rows, counts = response.rows(batch), np.zeros((len(cells), 2))
+    placed = cells.of_spells(batch.values, spells), cells.of_time, cells.timed
+    _count_cells(batch.first, batch.start, rows, batch.weight, live, placed, counts)
     return counts
 
 
@@ -134,27 +125,24 @@ def _apply_limits(first: Array, start: Array, cells: Array, of_time: Array, verd
 def _count_cells(
     first: Array,
     start: Array,
-    fitted: Array,
-    censored: Array,
+    rows: Rows,
     weight: Array,
-    odds: Array,
-    cells: Array,
-    of_time: Array,
-    timed: Array,
+    live: Array,
+    placed: tuple[Array, Array, Array],
     counts: Array,
 ) -> None:
-    """The weight of uncensored and of censored rows in each cell. Empty `odds` mean that no row is at a limit."""
+    """The weight of the 0s and of the 1s in each cell. `live` multiplies each row's, unless it is empty."""
+    (cells, of_time, timed), fitted, ones = placed, rows.fitted, rows.ones
     for s in range(len(first)):
-        n_live = n_censored = 0
+        zeros = one = 0.0
         for m in range(len(timed)):
             if timed[m]:
-                n_live = n_censored = 0
+                zeros = one = 0.0
                 for k in range(fitted[s]):
-                    if len(odds) == 0 or odds[start[s] + k] == 1:
-                        y = int(censored[s] and k == fitted[s] - 1)
-                        counts[cells[s, m] + of_time[m, first[s] + k], y] += weight[s]
-                        n_live, n_censored = n_live + 1, n_censored + y
+                    own, y = weight[s] * (live[start[s] + k] if len(live) else 1), ones[s] and k == fitted[s] - 1
+                    counts[cells[s, m] + of_time[m, first[s] + k], int(y)] += own
+                    zeros, one = (zeros, own) if y else (zeros + own, one)
         for m in range(len(timed)):
             if not timed[m]:
-                counts[cells[s, m], 0] += weight[s] * (n_live - n_censored)
-                counts[cells[s, m], 1] += weight[s] * n_censored
+                counts[cells[s, m], 0] += zeros
+                counts[cells[s, m], 1] += one

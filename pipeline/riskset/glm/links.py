@@ -4,6 +4,7 @@ Odds of exactly 0 or infinity mark a row at an exact limit; fitted odds never re
 """
 
 from math import expm1, log, log1p
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,17 @@ from riskset.glm.compiled import compiled
 
 LOGIT, CLOGLOG, EXPONENTIAL = range(3)
 LINKS = {"logit": LOGIT, "cloglog": CLOGLOG, "exponential": EXPONENTIAL}
+
+
+class Observed(NamedTuple):
+    """Runs of rows with one weight, of which only the last can be a 1 or be observed in part."""
+
+    first: Array
+    start: Array
+    fitted: Array
+    ones: Array
+    weight: Array
+    exposure: Array
 
 
 def linear_predictor(link: int, hazard: Array, lengths: Array) -> Array:
@@ -38,29 +50,19 @@ def staying(link: int, odds: Array) -> Array:
 
 @compiled
 def likelihood(
-    link: int,
-    expected: bool,
-    first: Array,
-    start: Array,
-    fitted: Array,
-    censored: Array,
-    weight: Array,
-    exposure: Array,
-    lengths: Array,
-    odds: Array,
-    score: Array,
-    information: Array,
-) -> float:
+    link: int, expected: bool, observed: Observed, lengths: Array, odds: Array
+) -> tuple[float, Array, Array]:
     """The log-likelihood, and each row's first and second derivative with respect to its linear predictor.
 
     The information is the observed one, which Newton's method needs, or else the `expected` one.
     """
-    total = 0.0
+    first, start, fitted, ones, weight, exposure = observed
+    total, score, information = 0.0, np.zeros(len(odds)), np.zeros(len(odds))
     product, product_weight = 1.0, 1.0  # under logit, one log serves many rows
     for s in range(len(first)):
         own = slice(start[s], start[s] + fitted[s])
         w, spell, slopes, curvatures = weight[s], odds[own], score[own], information[own]
-        survived = len(spell) - (censored[s] and len(spell) > 0)
+        survived = len(spell) - (ones[s] and len(spell) > 0)
         if link == LOGIT:
             if w != product_weight or product > 1e100:
                 total -= product_weight * log(product)
@@ -103,4 +105,4 @@ def likelihood(
             curvature = o * slope if expected else slope * max(o + slope - 1, 0.0)
             total += w * log(-expm1(-o))
         slopes[survived], curvatures[survived] = w * slope, w * curvature
-    return total - product_weight * log(product)
+    return total - product_weight * log(product), score, information

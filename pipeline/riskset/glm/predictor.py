@@ -14,7 +14,7 @@ from riskset.glm.compiled import compiled
 from riskset.glm.design import Design
 from riskset.glm.limits import LimitTable
 from riskset.glm.links import EXPONENTIAL
-from riskset.glm.scope import Rows, Scope
+from riskset.glm.response import Response, Rows
 
 BLOCK_ROWS, BLOCK_VALUES, BLOCK_SPELLS = 1 << 16, 1 << 17, 512
 LARGEST_EXPONENT = 680.0
@@ -23,8 +23,8 @@ LARGEST_EXPONENT = 680.0
 class Block(NamedTuple):
     """Consecutive spells. `start` counts rows from the block's first."""
 
-    spells: slice
-    rows: slice
+    begin: int
+    first_row: int
     first: Array
     start: Array
     fitted: Array
@@ -32,19 +32,27 @@ class Block(NamedTuple):
     places: Array
     odds: Array
 
+    @property
+    def spells(self) -> slice:
+        return slice(self.begin, self.begin + len(self.first))
 
-def block_edges(batch: Batch, width: int) -> Iterator[slice]:
-    most_spells, begin = max(BLOCK_VALUES // max(width, 1), BLOCK_SPELLS), 0
-    while begin < len(batch):
+    @property
+    def rows(self) -> slice:
+        return slice(self.first_row, self.first_row + len(self.odds))
+
+
+def block_edges(batch: Batch, width: int, run: slice = slice(None)) -> Iterator[slice]:
+    most_spells, (begin, last, _) = max(BLOCK_VALUES // max(width, 1), BLOCK_SPELLS), run.indices(len(batch))
+    while begin < last:
         by_rows = int(batch.start.searchsorted(batch.start[begin] + BLOCK_ROWS))
-        end = min(begin + most_spells, by_rows, len(batch))
+        end = min(begin + most_spells, by_rows, last)
         yield slice(begin, end)
         begin = end
 
 
 @dataclass(frozen=True)
 class Predictor:
-    scope: Scope
+    response: Response
     link: int
     design: Design
     limits: LimitTable
@@ -63,13 +71,13 @@ class Predictor:
     def moved(self, step: Array) -> "Predictor":
         return replace(self, beta=self.beta + step)
 
-    def blocks(self, batch: Batch, rows: Rows, width: int = 0) -> Iterator[Block]:
+    def blocks(self, batch: Batch, rows: Rows, width: int = 0, run: slice = slice(None)) -> Iterator[Block]:
         """`width` is how many numbers per spell the caller will hold."""
         design, effects, slopes = self.design, self.effects, self.slopes
         # exp(a + b) is exp(a) * exp(b), so without time interactions no row needs an exp of its own.
         separable = design.varying == 1 and np.abs(effects).max(initial=0) < LARGEST_EXPONENT / 2
         baseline_odds = np.exp(effects[:, 0]) if separable else np.empty(0)
-        for spells in block_edges(batch, max(width, len(design.columns))):
+        for spells in block_edges(batch, max(width, len(design.columns)), run):
             span = slice(batch.start[spells.start], batch.start[spells.stop])
             first, start = batch.first[spells], batch.start[spells.start : spells.stop + 1] - span.start
             x = design.columns.of_spells(batch.values, spells)
@@ -77,10 +85,10 @@ class Predictor:
             odds = np.empty(start[-1])
             _fill_odds(first, start, x, x @ slopes[: x.shape[1]], places, slopes, effects, baseline_odds, odds)
             self.limits.apply(batch, spells, start, odds)
-            yield Block(spells, span, first, start, rows.fitted[spells], x, places, odds)
+            yield Block(spells.start, int(span.start), first, start, rows.fitted[spells], x, places, odds)
 
     def odds(self, batch: Batch, rows: Rows) -> Array:
-        """For every row of the batch: 0 where it cannot be censored, NaN where a value is missing.
+        """For every row of the batch: 0 where it cannot be a 1, NaN where a value is missing.
 
         Under `exponential` it is the rate times the interval's length, so that the link is cloglog's.
         """

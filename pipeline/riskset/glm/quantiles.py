@@ -45,7 +45,7 @@ class Histograms(NamedTuple):
         for strata, values, weights in samples:
             found = np.empty((min(self.room, len(values)), 3), np.int64)
             count = _tally(*self[:4], strata, values.view(np.int64), weights, weight, extremes, found)
-            fetched.append(found[: int(count)].copy())
+            fetched.append(found[:count].copy())
         return Counts(weight, Largest(extremes), fetched)
 
 

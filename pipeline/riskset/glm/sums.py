@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskset.engine.totals import Array
+from riskset.engine.totals import Array, added
 from riskset.glm.batch import Batch
 from riskset.glm.by_interval import IntervalSums, add_scaled
 from riskset.glm.compiled import compiled
 from riskset.glm.design import Design
-from riskset.glm.links import likelihood
+from riskset.glm.links import Observed, likelihood
 from riskset.glm.predictor import Block, Predictor
-from riskset.glm.variance import Sandwich, SandwichSums, row_variances
+from riskset.glm.response import Rows
+from riskset.glm.scores import Meat, UnitScores, unit_runs
+from riskset.glm.variance import row_variances
 
 
 class Sums(NamedTuple):
@@ -23,7 +25,7 @@ class Sums(NamedTuple):
     information_by_interval: Array  # [t, varying column, place]
     score: Array  # [place]
     information: Array  # [place, place]; of the coded places, only the rows
-    sandwich: SandwichSums | None
+    meat: Meat | None
 
 
 def sums(batch: Batch, predictor: Predictor, final: bool = False, firth: Array | None = None) -> Sums:
@@ -31,42 +33,60 @@ def sums(batch: Batch, predictor: Predictor, final: bool = False, firth: Array |
 
     With `firth`, the inverse information, the score and information are those of Firth's augmented data.
     """
-    design, rows = predictor.design, predictor.scope.rows(batch)
-    intervals, varying, dense = len(predictor.lengths), design.varying, len(design.columns)
-    score_by_interval = np.zeros((varying, intervals))
-    information_by_interval = IntervalSums(intervals, varying, design.width)
+    design, rows = predictor.design, predictor.response.rows(batch)
+    intervals, dense = len(predictor.lengths), len(design.columns)
+    score_by_interval = np.zeros((design.varying, intervals))
+    by_interval = IntervalSums(intervals, design.varying, design.width)
     score, information = np.zeros(design.width), np.zeros((design.width, design.width))
-    sandwich = Sandwich(batch, design) if final else None
+    log_likelihood, meat = 0.0, None
+    for run in unit_runs(batch, len(design)) if final else [slice(None)]:
+        units = UnitScores(batch, run, design) if final else None
+        for block in predictor.blocks(batch, rows, 0 if firth is None else len(design), run):
+            own, row_score, row_information = row_derivatives(batch, predictor, rows, block, final)
+            log_likelihood += own
+            if firth is not None:
+                _augment(block, design, firth, row_score, row_information)
+            by_interval.add(block.first, block.start, block.fitted, row_information, block.x, block.places)
+            spell_score, weighted = _sum_by_spell(
+                block, row_score, row_information, score_by_interval, score, information
+            )
+            score[:dense] += spell_score @ block.x
+            information[:dense, :dense] += weighted.T @ weighted
+            if units:
+                units.add(block, row_score)
+        meat = added(meat, units and units.meat)
+    return Sums(log_likelihood, score_by_interval, by_interval.total, score, information, meat)
+
+
+def row_derivatives(
+    batch: Batch, predictor: Predictor, rows: Rows, block: Block, expected: bool
+) -> tuple[float, Array, Array]:
+    """A block's log-likelihood, and each row's score and information with respect to its linear predictor."""
+    spells = block.spells
     exposure = batch.weight if batch.exposure is None else batch.exposure  # read only under `exponential`
-    log_likelihood = 0.0
+    observed = Observed(
+        block.first, block.start, block.fitted, rows.ones[spells], batch.weight[spells], exposure[spells]
+    )
+    if batch.row_weights is not None:
+        observed = _row_by_row(observed, batch.row_weights[block.rows], predictor.lengths)
+    return likelihood(predictor.link, expected, observed, predictor.lengths, block.odds)
 
-    for block in predictor.blocks(batch, rows, len(design) if final or firth is not None else 0):
-        spells, layout = block.spells, (block.first, block.start, block.fitted)
-        row_score, row_information = (
-            np.zeros((2, len(block.odds))) if firth is not None else np.empty((2, len(block.odds)))
-        )
-        observed = rows.censored[spells], batch.weight[spells], exposure[spells], predictor.lengths
-        log_likelihood += likelihood(predictor.link, final, *layout, *observed, block.odds, row_score, row_information)
-        if firth is not None:
-            _augment(block, design, firth, row_score, row_information)
 
-        information_by_interval.add(*layout, row_information, block.x, block.places)
-        spell_score, weighted = np.empty(len(block.x)), np.empty_like(block.x)
-        by_row, by_spell = (row_score, row_information), (block.x, block.places, spell_score, weighted)
-        _sum_by_spell(*layout, *by_row, *by_spell, score_by_interval, score, information)
-        score[:dense] += spell_score @ block.x
-        information[:dense, :dense] += weighted.T @ weighted
-        if sandwich:
-            sandwich.add(block, row_score, spell_score)
-
-    totals = score_by_interval, information_by_interval.total, score, information
-    return Sums(log_likelihood, *totals, sandwich.sums() if sandwich else None)
+def _row_by_row(spells: Observed, weights: Array, lengths: Array) -> Observed:
+    spell = np.repeat(np.arange(len(spells.first)), np.diff(spells.start))
+    within = (np.arange(len(spell)) - spells.start[spell]).astype(np.int32)
+    t, is_last = spells.first[spell] + within, within == spells.fitted[spell] - 1
+    fitted = ((within < spells.fitted[spell]) & (weights > 0)).astype(np.int32)
+    exposure = np.where(is_last, spells.exposure[spell], lengths[t])
+    return Observed(
+        t, np.arange(len(t) + 1), fitted, is_last & spells.ones[spell], spells.weight[spell] * weights, exposure
+    )
 
 
 def derivatives(design: Design, total: Sums) -> tuple[Array, Array]:
     """The score and information of the standardised parameters."""
     timed, varying, dense = design.timed, design.varying, len(design.columns)
-    parameter, column, value = design.time_parameter, design.time_column, design.time_value
+    _, _, parameter, column, value = design.layout
     t = np.arange(len(value))[:, None]
     score, information = np.zeros(len(design)), np.zeros((len(design), len(design)))
 
@@ -84,7 +104,7 @@ def derivatives(design: Design, total: Sums) -> tuple[Array, Array]:
 
 
 def _augment(block: Block, design: Design, inverse: Array, score: Array, information: Array) -> None:
-    """Firth's penalty adds to each row half a censoring and half a survivor, weighted by its leverage."""
+    """Firth's penalty adds to each row half a 1 and half a 0, weighted by its leverage."""
     hazard = block.odds / (1 + block.odds)
     leverage = information * row_variances(block, design, inverse)
     score += leverage * (0.5 - hazard)
@@ -93,20 +113,11 @@ def _augment(block: Block, design: Design, inverse: Array, score: Array, informa
 
 @compiled
 def _sum_by_spell(
-    first: Array,
-    start: Array,
-    fitted: Array,
-    row_score: Array,
-    row_information: Array,
-    x: Array,
-    places: Array,
-    spell_score: Array,
-    weighted: Array,
-    score_by_interval: Array,
-    score: Array,
-    information: Array,
-) -> None:
+    block: Block, row_score: Array, row_information: Array, score_by_interval: Array, score: Array, information: Array
+) -> tuple[Array, Array]:
     """Each spell's total score, and its columns times the root of its total information. Coded places are summed."""
+    _, _, first, start, fitted, x, places, _ = block
+    spell_score, weighted = np.empty(len(x)), np.empty_like(x)
     for s in range(len(fitted)):
         scores, informations = row_score[start[s] : start[s] + fitted[s]], row_information[start[s] :]
         own_score = own_information = 0.0
@@ -127,3 +138,4 @@ def _sum_by_spell(
             for other in range(places.shape[1]):
                 if places[s, other] >= 0:
                     information[place, places[s, other]] += own_information
+    return spell_score, weighted

@@ -2,32 +2,35 @@
 
 from collections.abc import Iterator
 from datetime import date
+from typing import NamedTuple
 
 from riskset.config.duration import duration
+from riskset.config.quoting import generated
 from riskset.config.schema import Config
 from riskset.engine.database import Database
 from riskset.errors import ConfigError, DataError
-from riskset.plan.expressions import Checked
+from riskset.plan.grid import Grid
 from riskset.plan.inputs import Input
-from riskset.plan.plan import DatedTable
 
 DATE_TYPES = ("DATE", "TIMESTAMP")
 
 
-def uses_dates(
-    db: Database, config: Config, inputs: list[Input], sql: dict[str, Checked], dated: list[DatedTable]
-) -> bool:
-    """All times must be on one clock: all dates, or all numbers."""
-    times = {f"followup.{key}": checked.sql for key, checked in sql.items() if key != "status"}
-    found = db.types("checks/expression:types", expressions=list(times.values()), relation=inputs[0].table)
-    types = dict(zip(times, found.values(), strict=True))
-    for table, source in zip(dated, inputs[1:], strict=True):
-        if source.types[table.time].startswith(DATE_TYPES) or not _is_empty(db, source):
-            types[f"{table.key}.time"] = source.types[table.time]
+class Clock(NamedTuple):
+    dates: bool
+    by_date: bool  # whether a time of day counts from its date
+
+
+def read_clock(db: Database, config: Config, inputs: list[Input], times: dict[str, tuple[str, str]]) -> Clock:
+    """All times must be on one clock: all dates, or all numbers. `times` has the follow-up's SQL and types."""
+    if not _has_row(db, inputs[0]):
+        filtered = " and `where`" if config.followup.where else ""
+        raise DataError(f"followup: {inputs[0].source.label} has no rows. Check the source{filtered}.")
+    types = {f"followup.{key}": kind for key, (_, kind) in times.items()}
+    for spec, table in zip([*config.measurements, *config.records.values()], inputs[1:], strict=True):
+        if (kind := table.types[generated(spec.time)]).startswith(DATE_TYPES) or _has_row(db, table):
+            types[f"{table.key}.time"] = kind
     if config.as_of is not None:
         types["as_of"] = "DATE" if isinstance(config.as_of, date) else "DOUBLE"
-    if _is_empty(db, inputs[0]):
-        raise DataError(f"followup: {inputs[0].source.label} has no rows. Check the source.")
     if texts := [key for key, kind in types.items() if not kind.startswith(DATE_TYPES) and not is_number(kind)]:
         remedy = "Cast it; for a time since a date, name that date under origin."
         raise ConfigError(*(f"{key} is {types[key]}, not a number or a date. {remedy}" for key in texts))
@@ -36,17 +39,20 @@ def uses_dates(
         raise ConfigError(f"{dates[0]} is a date but {numbers[0]} is a number. Put all times on one clock.")
     if "followup.interval" in dates:
         raise ConfigError("followup.interval must number the intervals. For dates, use entry, exit and origin.")
-    if dates and "origin" not in sql:
+    if dates and "origin" not in times:
         raise ConfigError("followup.origin is missing. With dates, name each person's time zero: a column or one date.")
     if not dates and (spelled := [key for key, length in _lengths(config) if duration(length).unit]):
         raise ConfigError(
             *(f"{key} has a unit, but times are plain numbers. Give it in their unit." for key in spelled)
         )
-    return bool(dates)
+    has_hours = any(kind.startswith("TIMESTAMP") for key, kind in types.items() if key.endswith(".time"))
+    off_midnight = " OR ".join(f"{sql} <> {sql}::DATE" for sql, kind in times.values() if kind != "DATE") or "FALSE"
+    by_date = has_hours and Grid.of(config.intervals).is_whole and not _has_row(db, inputs[0], off_midnight)
+    return Clock(bool(dates), by_date)
 
 
-def _is_empty(db: Database, table: Input) -> bool:
-    return not db.rows("checks/expression:any_row", relation=table.table)
+def _has_row(db: Database, table: Input, condition: str = "TRUE") -> bool:
+    return bool(db.rows("checks/any_row", relation=table.table, condition=condition))
 
 
 def is_number(kind: str) -> bool:

@@ -1,17 +1,15 @@
-"""Users' SQL expressions, checked on DuckDB's own parse tree so that none can see the future."""
+"""Users' SQL expressions: what they read, and that none can see the future or differ from run to run."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any
 
+from riskset.config.syntax import Node, compared_with, parse_tree
 from riskset.engine.database import Database, Row
-from riskset.engine.templates import render
 from riskset.errors import ConfigError
-
-Node = dict[str, Any]
 
 LOOK_BACK = ("first_value", "last_value", "row_number", "lag")
 WITHIN_A_ROW = {
@@ -19,48 +17,69 @@ WITHIN_A_ROW = {
     *("FUNCTION", "LAMBDA", "OPERATOR", "TYPE"),
 }
 WINDOW_SHAPE = ("partitions", "orders", "start", "end", "start_expr", "end_expr", "exclude_clause", "arg_orders")
+BEFORE, AFTER = "SELECT (", "\n) WINDOW past AS (PARTITION BY person ORDER BY interval_number)"
+NAME = re.compile(rb'("[^"]*")+|[\w$\x80-\xff]+')
+UNREPEATABLE = "differs from run to run. Use a fixed value."
 
 
 @dataclass(frozen=True)
-class Checked:
-    sql: str
-    columns: tuple[str, ...]
-    windows: frozenset[str]  # the functions that it takes OVER past
+class UserSQL:
+    text: str
+    places: Mapping[int, str]  # the columns that it reads, by the byte at which each is named
+    windows: frozenset[str] = frozenset()  # the functions that it takes OVER past
+    compared: tuple[tuple[str, str | float], ...] = ()  # columns, each with a literal
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(self.places.values()))
+
+    def reading(self, sql_of: Callable[[str], str]) -> str:
+        """The expression, with other SQL in place of each column's name."""
+        text = self.text.encode()
+        for start in sorted(self.places, reverse=True):
+            name = NAME.match(text, start)
+            assert name is not None
+            text = text[:start] + sql_of(self.places[start]).encode() + text[name.end() :]
+        return f"({text.decode()}" + ("\n)" if "--" in self.text else ")")
 
 
 class Checker:
     def __init__(self, db: Database) -> None:
         self.db = db
 
-    def check(self, expression: str, key: str, *, past: bool = False) -> Checked:
+    def check(self, text: str, key: str, *, past: bool = False) -> UserSQL:
         """With `past`, the expression may read a person's earlier rows through OVER past."""
-
-        def refuse(problem: str) -> NoReturn:
-            raise ConfigError(f"{key}: {problem}")
-
         try:
-            tree = self._tree(expression)
+            tree = self._tree(text)
         except (ValueError, RecursionError) as error:
-            refuse(f"'{expression[:200]}' is no column, and no SQL expression either ({error}).")
-        columns, windows = [], set()
+            raise ConfigError(f"{key}: '{text[:200]}' is no column, and no SQL expression either ({error}).") from None
+        places, windows = {}, set()
         for node, bound in _walk(tree):
-            kind, name = node["class"], node.get("function_name", "").lower()
-            if kind == "WINDOW":
-                if problem := self._window_problem(node, name) if past else "it cannot use a window here.":
-                    refuse(problem)
-                windows.add(name)
-            elif kind not in WITHIN_A_ROW:
-                refuse("a subquery, * or #n could see the future. Use columns by name, and OVER past to look back.")
-            elif kind == "COLUMN_REF" and node["column_names"][0].lower() not in bound:
-                columns.append(".".join(node["column_names"]))
-            elif kind == "FUNCTION" and not node["is_operator"] and (problem := self._function_problem(node, name)):
-                refuse(problem)
-        return Checked(render("checks/expression:enclosed", expression=expression), tuple(columns), frozenset(windows))
+            if problem := self._problem(node, past):
+                raise ConfigError(f"{key}: {problem}")
+            if node["class"] == "WINDOW":
+                windows.add(node["function_name"].lower())
+            elif (name := _column_named(node)) is not None and name.lower() not in bound:
+                places[node["query_location"] - len(BEFORE)] = name
+        return UserSQL(text, places, frozenset(windows), tuple(compared_with(tree)))
 
-    def _tree(self, expression: str) -> Node:
-        if "\0" in expression:
+    def types_of(self, expressions: Mapping[str, str], columns: Mapping[str, str]) -> dict[str, str]:
+        """Binds each key's SQL where there are no columns but these, so that it can read nothing unnoticed."""
+        nulls = {name: f"NULL::{kind}" for name, kind in columns.items()} or {" ": "0"}
+        numbered = {f"e_{number}": sql for number, sql in enumerate(expressions.values())}
+        try:
+            types = self.db.types("checks/expression", expressions=numbered, nulls=nulls)
+        except ConfigError as error:
+            if len(expressions) > 1:
+                return {key: self.types_of({key: sql}, columns)[key] for key, sql in expressions.items()}
+            cause = re.sub(r'(?<=")x\d*_| \(in step .*|^\w+ Error: ', "", str(error).splitlines()[0])
+            raise ConfigError(f"{next(iter(expressions))}: {cause}") from None
+        return dict(zip(expressions, types.values(), strict=True))
+
+    def _tree(self, text: str) -> Node:
+        if "\0" in text:
             raise ValueError("it holds a NUL character")
-        parsed = json.loads(self.db.row("checks/expression:tree", expression=expression)["tree"])
+        parsed = parse_tree(self.db.connection, BEFORE + text + AFTER)
         if parsed["error"]:
             raise ValueError(parsed["error_message"].splitlines()[0])
         select, *more = (statement["node"] for statement in parsed["statements"])
@@ -70,42 +89,77 @@ class Checker:
             raise ValueError("it is more than one expression")
         return dict(select["select_list"][0])
 
-    def _window_problem(self, node: Node, name: str) -> str | None:
-        if _shape(node) != self._past:
+    def _problem(self, node: Node, past: bool) -> str | None:
+        if node["class"] == "WINDOW":
+            return self._window_problem(node) if past else "it cannot use a window here."
+        if node["class"] not in WITHIN_A_ROW:
+            return "a subquery, * or #n could see the future. Use columns by name, and OVER past to look back."
+        if node["class"] != "FUNCTION" or node["is_operator"]:
+            return None
+        name = node["function_name"].lower()
+        if name == "log" and _arity(node) == 1:
+            return "log(x) is base 10 in SQL but natural in a formula. Write ln(x) or log10(x)."
+        problem = self._call_problem(node)
+        return problem and f"{name}() {problem.format(name=name)}"
+
+    def _window_problem(self, node: Node) -> str | None:
+        name, arguments = node["function_name"].lower(), node["arguments"]
+        if _shape(node) != _shape(self._past):
             return "the only window allowed is OVER past, as any other could see the future."
-        if name not in LOOK_BACK and not self._functions.get(name, {}).get("aggregate"):
+        if name not in LOOK_BACK and not self._functions.get(name, {}).get("is_aggregate"):
             return f"{name}() could see the future. OVER past takes an aggregate, or {', '.join(LOOK_BACK)}."
-        arguments = node["arguments"]
-        if name == "lag" and any(argument["name"] for argument in arguments):
-            return "give lag its arguments by position: lag(x, 1, default)."
+        if node["schema"] or (name == "lag" and any(argument["name"] for argument in arguments)):
+            return f"give {name} its arguments in its brackets and by position, as in lag(x, 1, default)."
         if name == "lag" and len(arguments) > 1:
             offset = arguments[1]["expression"].get("literal", {})
             if offset.get("kind") != "INTEGER" or not offset["text"].isdigit():
                 return "lag needs a literal offset of 0 or more, as any other could see the future."
         return None
 
-    def _function_problem(self, node: Node, name: str) -> str | None:
+    def _call_problem(self, call: Node) -> str | None:
+        """Follows a call through DuckDB's catalogue, as its binder does. The bound plan would not do: the binder
+        folds the present moment into a constant."""
+        name = call["function_name"].lower()
         function = self._functions.get(name, {})
-        definition = function.get("definition") or ""
-        if name == "log" and len(node["arguments"]) == 1:
-            return "log(x) is base 10 in SQL but natural in a formula. Write ln(x) or log10(x)."
         if name in LOOK_BACK:
-            return f"{name}() needs a window. In history, write {name}(...) OVER past."
-        if function.get("aggregate"):
-            return f"{name}() over all rows would see the future. In history, write {name}(...) OVER past."
-        if name in ("unnest", "unlist") or re.search(r"(?i)\b(select|unnest)\b", definition):
-            return f"{name}() does not give one value per row. Remove it."
-        if function.get("volatile"):
-            return f"{name}() differs from run to run. Use a fixed value."
+            return "needs a window. In history, write {name}(...) OVER past."
+        if function.get("is_aggregate"):
+            return "over all rows would see the future. In history, write an aggregate with OVER past."
+        if name in ("unnest", "unlist"):
+            return "does not give one value per row. Remove it."
+        # The catalogue calls age(x) consistent, though it counts from today.
+        if (function.get("is_volatile") and name != "error") or (name == "age" and _arity(call) == 1):
+            return UNREPEATABLE
+        for macro in function.get("macros") or ():
+            for node, bound in _walk(self._tree(macro["body"])):
+                if node["class"] not in WITHIN_A_ROW:
+                    return "does not give one value per row. Remove it."
+                # What is no parameter is a keyword, such as current_timestamp.
+                if (_column_named(node) or "").lower() not in {"", *bound, *map(str.lower, macro["parameters"])}:
+                    return UNREPEATABLE
+                is_call = node["class"] == "FUNCTION" and node["function_name"] != name
+                if is_call and (problem := self._call_problem(node)):
+                    return problem
         return None
 
     @cached_property
     def _functions(self) -> dict[str, Row]:
-        return {row["name"]: row for row in self.db.rows("checks/expression:functions")}
+        return {row["name"]: row for row in self.db.rows("checks/functions")}
 
     @cached_property
-    def _past(self) -> str:
-        return _shape(self._tree("row_number() OVER past"))
+    def _past(self) -> Node:
+        return self._tree("row_number() OVER past")
+
+
+def _column_named(node: Node) -> str | None:
+    """The column in x, in x.field and in x.f(), which is f(x) but parses as a function in a schema x."""
+    if node["class"] == "COLUMN_REF":
+        return str(node["column_names"][0])
+    return (node["catalog"] or node["schema"] or None) if node["class"] == "FUNCTION" else None
+
+
+def _arity(call: Node) -> int:
+    return len(call["arguments"]) + bool(call["schema"])
 
 
 def _shape(window: Node) -> str:

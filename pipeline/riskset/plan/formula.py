@@ -7,9 +7,11 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Literal, NamedTuple, NoReturn
 
-from riskset.config.quoting import identifier, literal
+from riskset.config import quoting
+from riskset.config.quoting import literal
 from riskset.errors import ConfigError, suggestion
 
+T = "first_t"
 MOST_TERMS, MOST_KNOTS = 2_000, 30
 HARRELL_QUANTILES = {
     3: (0.1, 0.5, 0.9),
@@ -78,6 +80,11 @@ def distinct(terms: Iterable[Written]) -> list[Written]:
     for term in terms:
         first.setdefault(frozenset(term), tuple(dict.fromkeys(term)))
     return list(first.values())
+
+
+def _column(name: str) -> str:
+    """A factor that mixes t with a column makes every spell one interval long."""
+    return T if name.lower() == "t" else quoting.column(name)
 
 
 class _Parser:
@@ -175,7 +182,7 @@ class _Parser:
             self.fail("a term must use a column or t")
         name = self.text[start : self.tokens[self.at - 1].end].replace("`", "")
         columns = tuple(dict.fromkeys(name for name in self.names if name.lower() != "t"))
-        identity = re.sub(r'"[^"]*"', lambda quoted: quoted.group().lower(), sql.removesuffix("::DOUBLE"))
+        identity = sql.removesuffix("::DOUBLE")
         uses_t = "t" in map(str.lower, self.names)
         return Expression("t" if name == "T" else name, sql, identity, columns, tuple(self.numbers), uses_t)
 
@@ -231,7 +238,7 @@ class _Parser:
             function = self.advance().text
             if self.next.text != "(":
                 self.names.append(function.strip("`"))
-                return identifier(self.names[-1])
+                return _column(self.names[-1])
             if function not in FUNCTIONS:
                 known = [*FUNCTIONS, "C", "rcs"]
                 hint = (
@@ -249,7 +256,7 @@ class _Parser:
         return f"{FUNCTIONS[function]}({self.number(sql)})" if FUNCTIONS[function] else sql
 
     def number(self, sql: str) -> str:
-        self.numbers += [name for name in self.names if identifier(name) == sql]
+        self.numbers += [name for name in self.names if _column(name) == sql]
         return f"{sql}::DOUBLE"
 
     # Tokens.

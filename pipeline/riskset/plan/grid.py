@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from riskset.config.duration import DAYS_PER_MONTH, duration
+from riskset.config.quoting import literal
 from riskset.config.study import Intervals
 from riskset.engine.totals import Array
 
@@ -35,12 +36,29 @@ class Grid:
         return 1e-9 * (self.width or min(b - a for a, b in pairwise(self.breaks or ())))
 
     @property
+    def is_whole(self) -> bool:
+        """Whether every boundary is a whole number of days or months."""
+        return all(float(length).is_integer() for length in self.breaks or [self.width or 1])
+
+    @property
     def nominal(self) -> "Grid":
         """In the input's unit, with every month at its mean length."""
         if not self.calendar:
             return self
         breaks = self.breaks and tuple(months * DAYS_PER_MONTH for months in self.breaks)
         return replace(self, width=self.width and self.width * DAYS_PER_MONTH, breaks=breaks, calendar=False)
+
+    def breaks_below(self, sql: str) -> str:
+        """SQL that counts the breaks below a time."""
+        cases = "".join(
+            f"\n    WHEN {sql} <= {literal(float(end))} THEN {k}" for k, end in enumerate(self.breaks or ())
+        )
+        return f"CASE{cases}\n    ELSE {len(self.breaks or ())}\nEND"
+
+    def start_of(self, t: str) -> str:
+        """SQL for b[t-1], with every month at its mean length."""
+        own = self.nominal
+        return f"{literal(own.breaks)}[{t}]" if own.breaks else f"({t} - 1) * {literal(own.width)}"
 
     def ends(self, t: Array) -> Array:
         """b[t]."""

@@ -1,151 +1,173 @@
 """Which names a history, a rule or a formula may read, and what each of them means."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 
 from riskset.config.analysis import Cause
-from riskset.config.quoting import identifier
+from riskset.config.quoting import column, generated, identifier
 from riskset.config.schema import Config
 from riskset.errors import ConfigError, collecting, suggestion
 from riskset.plan.expressions import Checker
-from riskset.plan.models import INTERVALS, ModelPlan
-from riskset.plan.plan import DatedTable, History, HistoryEntry
+from riskset.plan.models import ModelPlan
 
-RESULT_COLUMNS = ("id", "t", "censored")
-OUR_COLUMNS = re.compile(
-    r"_(id|cluster|weight|origin|entry|exit|end|status|outcome|as_of|open|skipped|stated_\w+|visit|next|off_schedule"
-    r"|t|time|time_.*|row|stop|stop_t|first_t|last_t|next_t|exit_t|momentary|exposure|observed|continues|incomplete"
-    r"|rule_\d+|eligible_.*|person|unit|key|count|v\d+|odds_\d+|length|staying|stabiliser|event|level|cause|group)"
-)
+START = "boundary(first_t - 1, origin)"
+BUILT_IN = {"interval_start": (START, "DOUBLE"), "interval_start_date": (f"moment_at({START}, origin)", "TIMESTAMP")}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A column that is worked out for each interval. Ours come with their type, and users' are bound to find it."""
+
+    column: str
+    key: str
+    sql: str
+    reads: frozenset[str] = frozenset()
+    type: str | None = None
+
+
+@dataclass
+class History:
+    entries: list[Entry] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)  # by a name's generated name: the column that now holds it
+    aged: set[str] = field(default_factory=set)  # measured columns whose age is read
+    moves: bool = False  # whether anything changes from one interval to the next by itself
+    lags: bool = False
+
+    @property
+    def steps(self) -> list[dict[str, str]]:
+        """The entries' SQL, in groups within which none reads another."""
+        steps: list[dict[str, str]] = []
+        for entry in self.entries:
+            if not steps or entry.reads & steps[-1].keys():
+                steps.append({})
+            steps[-1][entry.column] = entry.sql
+        return steps
+
+    def types(self, checker: Checker, given: Mapping[str, str]) -> dict[str, str]:
+        """Of the `given` columns and every entry, so that an entry's errors come before the heavy work."""
+        types = {"first_t": "INTEGER", **given}
+        for entry in self.entries:
+            read = {name: types[name] for name in entry.reads} if not entry.type else {}
+            types[entry.column] = entry.type or checker.types_of({entry.key: entry.sql}, read)[entry.key]
+        return types
 
 
 class Names:
     """Resolves names in any letter case, and notes which of the follow-up's columns are read."""
 
-    def __init__(self, checker: Checker, followup: Iterable[str], future: Mapping[str, str], dates: bool) -> None:
+    def __init__(self, checker: Checker, config: Config, followup: Iterable[str], future: Mapping[str, str]) -> None:
         """`future` gives, for each column that exit or status reads, which of them does."""
-        self.checker, self.history = checker, History()
-        self.followup = {name.lower(): name for name in followup}
-        self.future = {name.lower(): reader for name, reader in future.items()}
-        self.builtins = ["interval_start", *(["interval_start_date"] if dates else [])]
-        self.defined: dict[str, str] = {}
-        self.measured: dict[str, str] = {}
+        self.checker, self.config, self.history = checker, config, History()
+        self.followup = {generated(name): name for name in followup}
+        self.future = {generated(name): reader for name, reader in future.items()}
+        self.defined: dict[str, str] = {}  # each generated name's own spelling
+        self.measured: set[str] = set()
         self.read: dict[str, None] = {}
+        self.compared: list[tuple[str, str | float]] = []
 
     def define(self, name: str, key: str, *, measured: bool = False) -> None:
         """A measured column or a record hides a follow-up column of its name."""
-        if name.lower() in self.defined:
+        if generated(name) in self.defined:
             raise ConfigError(f"{key}: '{name}' is defined twice among measurements and records. Rename one.")
-        self._define(shown_name(name, key))
-        if measured:
-            self.measured[name.lower()] = name
+        self.defined[generated(name)], self.history.columns[generated(name)] = name, generated(name)
+        self.measured |= {generated(name)} if measured else set()
+
+    def derive(self, name: str, key: str, sql: str, reads: Iterable[str] = (), kind: str | None = None) -> None:
+        """An entry of the history. From here on it stands for any column of its name."""
+        is_taken = generated(name) in self.history.columns.keys() | self.followup.keys()
+        own = generated(name, f"x{len(self.history.entries) + 1}" if is_taken else "x")
+        self.history.entries.append(Entry(own, key, sql, frozenset(reads), kind))
+        self.defined[generated(name)], self.history.columns[generated(name)] = name, own
 
     def resolve(self, name: str, key: str) -> str:
-        lower = name.strip().lower()
+        """The column that holds it."""
+        own, lower = generated(name), name.strip().lower()
         if lower == "t":
-            self.mention_t(name, key)
+            self.mention_t(key)
             self.history.moves = True
-            return "t"
-        if lower in self.defined:
-            return self._as_written(name, self.defined[lower]) if lower in self.measured else self.defined[lower]
-        if lower in self.future:
+            return "first_t"
+        if own in self.defined:
+            return self.history.columns[own]
+        if own in self.future:
             raise ConfigError(
-                f"{key}: '{name}' is read by followup.{self.future[lower]}, so it is not known at an interval's start. "
+                f"{key}: '{name}' is read by followup.{self.future[own]}, so it is not known at an interval's start. "
                 "Remove it."
             )
-        if lower in self.followup:
-            self.read[own_name(self.followup[lower], key)] = None
-            return self._as_written(name, self.followup[lower])
-        if lower in self.builtins:
-            self.history.builtins.add(lower)
-        elif lower.endswith("_age") and lower[:-4] in self.measured:
-            self.history.ages[lower] = self.measured[lower[:-4]]
+        if own in self.followup:
+            self.read[self.followup[own]] = None
+            return own
+        if lower == "interval_start" or (lower in BUILT_IN and self.config.followup.origin is not None):
+            self.derive(lower, key, BUILT_IN[lower][0], kind=BUILT_IN[lower][1])
+        elif own.endswith("_age") and own[:-4] in self.measured:
+            self.history.aged.add(own[:-4])
+            self.derive(lower, key, f"{START} - {column(lower[:-4], 'at')}", kind="DOUBLE")
         else:
             known = [*self.defined.values(), *self.followup.values()]
             listed = f" The columns are {', '.join(known[:30])}."
             raise ConfigError(f"{key}: there is no column '{name}'.{suggestion(name, known) or listed}")
         self.history.moves = True
-        self._define(lower)
-        return lower
+        return self.history.columns[own]
 
-    def mention_t(self, spelling: str, key: str) -> None:
-        """t is the interval's number, even where the follow-up has some other column of that name."""
-        if spelling == self.followup.get("t") == "T":
+    def spelling(self, name: str) -> str:
+        return self.defined.get(generated(name)) or self.followup[generated(name)]
+
+    def mention_t(self, key: str) -> None:
+        own = self.defined.get(generated("t")) or self.followup.get(generated("t"))
+        if own and self.config.t_means is None:
             raise ConfigError(
-                f"{key}: T, like t, means the interval's number here. To use the column T, rename it in a query."
+                f"{key}: t could be the interval's number or your column '{own}'. For the interval's number, set "
+                "t_means: interval; for the column, rename it in a query."
             )
-        self.history.hides_t |= "t" in self.followup
 
-    def _as_written(self, name: str, own: str) -> str:
-        """DuckDB ignores the case of ASCII letters only."""
-        if name.strip().encode().lower() == own.encode().lower():
-            return own
-        self.history.aliases[name] = own
-        return name
-
-    def add(self, name: str, expression: str, key: str, *, condition: bool = False) -> list[str]:
-        """An entry of the history, which may replace a column of its name. Returns the columns that it reads."""
-        try:
-            checked = self.checker.check(expression, key, past=True)
-            columns = [self.resolve(column, key) for column in checked.columns]
-        except ConfigError:
-            self._define(name)  # so that what reads it does not fail too
-            raise
-        steps, lower, reads = self.history.steps, name.lower(), set(map(str.lower, columns))
-        self.history.reads |= reads
-        if not steps or (reads | {lower}) & {entry.name.lower() for entry in steps[-1]}:
-            steps.append([])
-        replaces = lower in self.defined or self.followup.get(lower) in self.read
-        steps[-1].append(HistoryEntry(name, key, checked.sql + "::BOOLEAN" * condition, replaces))
+    def bound(self, text: str, key: str) -> tuple[str, dict[str, str]]:
+        """Users' SQL on the history's columns, and the column that each of its names stands for."""
+        checked = self.checker.check(text, key, past=True)
+        columns = {name: self.resolve(name, key) for name in checked.columns}
         self.history.moves |= bool(checked.windows)
         self.history.lags |= "lag" in checked.windows
-        self._define(name)
-        return columns
+        self.compared += checked.compared
+        return checked.reading(lambda name: identifier(columns[name])), columns
 
-    def _define(self, name: str) -> None:
-        self.defined[name.lower()] = name
-        self.history.varying.add(name.lower())
+    def condition(self, own: str, text: str, key: str) -> list[str]:
+        """Adds the column `own`, and returns the names that it reads."""
+        sql, columns = self.bound(text, key)
+        self.history.entries.append(Entry(own, key, f"{sql}::BOOLEAN", frozenset(columns.values())))
+        return [name for name, held in columns.items() if held != "first_t"]
 
 
-def resolve_history(
-    config: Config, names: Names, models: list[ModelPlan], dated: list[DatedTable], person: str
-) -> list[str]:
-    """Returns the columns that `risk_set` shows."""
+def resolve_history(config: Config, names: Names, models: list[ModelPlan], person: str) -> list[str]:
+    """Adds the config's history to the measurements and records. Returns the names that `risk_set` shows."""
     with collecting() as attempt:
-        for table in dated:
-            for name in [table.variable] if table.variable else table.columns:
-                with attempt():
-                    names.define(name, table.key, measured=not table.variable)
-            names.history.moves |= table.aggregate == "since_last"
-        for name, expression in config.history.items():
+        for name, text in config.history.items():
+            sql, columns, key = "NULL", dict[str, str](), f"history.{name}"
             with attempt():
-                names.add(shown_name(name, f"history.{name}"), expression, f"history.{name}")
+                sql, columns = names.bound(text, key)
+            with attempt():
+                names.derive(own_name(name, key), key, sql, columns.values())
         shown = list(names.defined.values())
         for name, key in _columns_read(config, models):
             with attempt():
-                if (own := names.resolve(name, key)) == person and own.lower() not in names.defined:
+                if names.resolve(name, key) == generated(person) and generated(name) not in names.defined:
                     raise ConfigError(f"{key}: '{name}' is the person's id, which cannot be a covariate. Remove it.")
-                shown.append(shown_name(own, key))
+                shown.append(names.spelling(own_name(name, key)))
         for model in models:
             names.history.moves |= any(factor.uses_t for factor in model.covariates)
-            for factor in (factor for factor in model.factors if factor.uses_t and factor is not INTERVALS):
-                with attempt():
-                    names.mention_t("T" if identifier("T") in factor.sql else "t", model.key)
-            if model.parent:
-                continue
-            if model.eligible and model.settings.eligible:
-                with attempt():
-                    read = names.add(model.eligible, model.settings.eligible, f"{model.key}.eligible", condition=True)
-                    shown += [name for name in read if name.lower() not in RESULT_COLUMNS]
-            if isinstance(model.settings, Cause) and model.settings.rule:
-                with attempt():
-                    names.add(f"_rule_{model.cause}", model.settings.rule, f"{model.key}.rule", condition=True)
-    return list(dict.fromkeys(shown))
+            with attempt():
+                if model.formula_uses_t:
+                    names.mention_t(model.formula_key)
+            with attempt():
+                if model.eligible and model.settings.eligible:
+                    read = names.condition(model.eligible, model.settings.eligible, f"{model.key}.eligible")
+                    shown += [names.spelling(name) for name in read if generated(name) != generated(person)]
+            with attempt():
+                if model.by_rule and isinstance(model.settings, Cause) and model.role == "cause":
+                    names.condition(f"rule_{model.cause}", str(model.settings.rule), f"{model.key}.rule")
+    return list({generated(name): name for name in shown}.values())
 
 
 def _columns_read(config: Config, models: list[ModelPlan]) -> Iterator[tuple[str, str]]:
     for model in models:
-        yield from ((name, model.key if model.parent else f"{model.key}.formula") for name in model.columns)
+        yield from ((name, model.formula_key) for name in model.columns)
     yield from ((name, "diagnostics.groups") for name in config.diagnostics.groups or ())
     if weights := config.weights:
         yield from ((name, "weights.balance") for name in weights.balance)
@@ -153,16 +175,8 @@ def _columns_read(config: Config, models: list[ModelPlan]) -> Iterator[tuple[str
 
 
 def own_name(name: str, key: str) -> str:
-    if OUR_COLUMNS.fullmatch(name.lower()):
-        raise ConfigError(f"{key}: riskset uses the name '{name}' itself. Rename the column, in a query if need be.")
-    return name
-
-
-def shown_name(name: str, key: str) -> str:
     if not name.strip() or "\0" in name:
         raise ConfigError(f"{key}: a column needs a name.")
-    if name.lower() in RESULT_COLUMNS:
-        raise ConfigError(
-            f"{key}: risk_set has a column '{name}' of its own. Use another name, through history or a query."
-        )
-    return own_name(name, key)
+    if name.strip().lower() == "t":
+        raise ConfigError(f"{key}: t is the interval's number. Use another name.")
+    return name

@@ -1,21 +1,15 @@
-"""A study's sources, and which of their columns each key of the config reads."""
+"""A study's sources, and which of their columns the config reads."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from datetime import datetime
+from dataclasses import dataclass, field
 
-from riskset.config.duration import duration
-from riskset.config.quoting import identifier, literal
+from riskset.config.quoting import column, generated, identifier
 from riskset.config.schema import Config
 from riskset.config.source import Sourced
-from riskset.config.study import Dated, Measurements, Records
+from riskset.config.study import Covariates, Dated
 from riskset.engine.database import Database
 from riskset.errors import ConfigError, collecting, suggestion
-from riskset.plan.expressions import Checked, Checker
-from riskset.plan.history import own_name
-from riskset.plan.plan import DatedTable
-from riskset.sources import Role, Source, open_source
+from riskset.sources import Readings, Role, Source, open_source
 
 ROLES_BY_PRECEDENCE: tuple[Role, ...] = ("id", "time", "value", "status")
 
@@ -29,77 +23,75 @@ class Input:
     spec: Sourced
     source: Source
     roles: dict[str, Role] = field(default_factory=dict)
-    types: dict[str, str] = field(default_factory=dict)
+    types: dict[str, str] = field(default_factory=dict)  # by generated name, once it is loaded
+    covariates: list["Input"] = field(default_factory=list)  # tables whose columns count as its own
 
     @property
     def table(self) -> str:
         return f"{self.name}_source"
 
+    @property
+    def id(self) -> str:
+        """The column that says whose a row is, in a table other than the follow-up."""
+        assert isinstance(self.spec, Covariates | Dated)
+        return self.spec.id
+
+    @property
+    def columns(self) -> list[str]:
+        listed = self.spec.columns if isinstance(self.spec, Covariates) else None
+        return [*(listed or self.source.columns), *(name for table in self.covariates for name in table.columns)]
+
     def find(self, name: str) -> str | None:
-        return next((own for own in self.source.columns if own.lower() == name.strip().lower()), None)
+        return _spelling(name, self.columns)
 
     def use(self, name: str, role: Role, key: str) -> str:
-        if (own := self.find(name)) is None:
-            hint = suggestion(name, self.source.columns) or f" Its columns are {', '.join(self.source.columns[:30])}."
+        """Notes that a column is read, from every table that has it, and gives its own spelling."""
+        holders = [table for table in self.covariates if table.find(name) and table.id.lower() != name.lower()]
+        own = _spelling(name, self.source.columns)
+        if own is None and not holders:
+            hint = suggestion(name, self.columns) or f" Its columns are {', '.join(self.columns[:30])}."
             raise ConfigError(f"{self.key}.{key}: {self.source.label} has no column '{name}'.{hint}")
-        self.roles[own] = min(role, self.roles.get(own, role), key=ROLES_BY_PRECEDENCE.index)
-        return own
+        spellings = [table.use(name, role, "columns") for table in holders]
+        if own is not None:
+            self.roles[own] = min(role, self.roles.get(own, role), key=ROLES_BY_PRECEDENCE.index)
+        return own or spellings[0]
 
-    def expression(self, checker: Checker, text: str, role: Role, key: str) -> Checked:
-        """A column's name, or else SQL over the columns."""
-        if self.find(text) or text.isidentifier():
-            own = self.use(text, role, key)
-            return Checked(identifier(own), (own,), frozenset())
-        checked = checker.check(text, f"{self.key}.{key}")
-        return replace(checked, columns=tuple(self.use(name, "value", key) for name in checked.columns))
+    def load(self, table: str, readings: Readings | None = None, numbered: str | None = None) -> None:
+        """Creates `table`, with the columns that are read under their generated names."""
+        types = self.source.load(f"{self.name}_loaded", self.roles, readings, numbered=numbered)
+        self.types = {generated(name): kind for name, kind in types.items()}
+        columns = {generated(name): identifier(name) for name in types}
+        self.source.db.run("1_sources/named", name=table, columns=columns, loaded=f"{self.name}_loaded")
+
+    def id_as(self, kind: str) -> str:
+        """SQL for its id in the type of the follow-up's, so that 7 matches '7' and not '007'."""
+        own, cast = column(self.id), f"TRY_CAST({column(self.id)} AS {kind})"
+        is_same = self.types[generated(self.id)] == kind
+        return own if is_same else f"CASE WHEN {cast}::VARCHAR = {own}::VARCHAR THEN {cast} END"
+
+
+def _spelling(name: str, columns: Sequence[str]) -> str | None:
+    return next((own for own in columns if own.lower() == name.strip().lower()), None)
 
 
 def open_inputs(db: Database, config: Config) -> list[Input]:
-    """The follow-up, then the measurements, then the records."""
-    followup = config.followup
-    own = [followup.id, followup.exit, followup.entry, followup.interval, followup.visit, followup.status]
-    wanted: list[tuple[str, str, Sourced, Sequence[object]]] = [("followup", "followup", followup, own)]
-    for number, table in enumerate(config.measurements):
-        wanted.append((f"measurements_{number}", f"measurements[{number}]", table, [table.id, table.time]))
-    for number, (name, records) in enumerate(config.records.items()):
-        wanted.append((f"records_{number}", f"records.{name}", records, [records.id, records.time]))
-    inputs = []
+    """The follow-up, which holds the covariates, then the measurements and the records."""
+
+    def opened(name: str, key: str, spec: Sourced, *mentions: object) -> None:
+        with attempt():
+            words = [word for word in mentions if isinstance(word, str)]
+            inputs.append(Input(name, key, spec, open_source(db, spec, key, words, lock_timeout=config.lock_timeout)))
+
+    own = config.followup
+    inputs: list[Input] = []
     with collecting() as attempt:
-        for name, key, spec, mentions in wanted:
-            with attempt():
-                words = [word for word in mentions if isinstance(word, str)]
-                source = open_source(db, spec, key, words, lock_timeout=config.lock_timeout)
-                inputs.append(Input(name, key, spec, source))
-    return inputs
-
-
-def followup_key(own: Input, checker: Checker, key: str, text: object) -> Checked:
-    """A time or the status: a column, a constant or an expression."""
-    if isinstance(text, float) and own.find(f"{text:g}"):
-        text = f"{text:g}"
-    if isinstance(text, str) and not own.find(text):
-        with suppress(ValueError):
-            text = datetime.fromisoformat(text)
-    if isinstance(text, str):
-        return own.expression(checker, text, "status" if key == "status" else "time", key)
-    return Checked(literal(text), (), frozenset())
-
-
-def dated_table(table: Input, spec: Dated, checker: Checker) -> DatedTable:
-    """Its types are known only once it is loaded."""
-    person, time = table.use(spec.id, "id", "id"), table.use(spec.time, "time", "time")
-    found = DatedTable(table.name, table.key, person, "", time, {})
-    if isinstance(spec, Measurements):
-        columns = spec.columns or [name for name in table.source.columns if name and name not in (person, time)]
-        if not columns:
-            raise ConfigError(f"{table.key}: {table.source.label} has no column to carry forward.")
-        return replace(found, columns={table.use(name, "value", "columns"): "" for name in columns})
-    assert isinstance(spec, Records)
-    return replace(
-        found,
-        columns={own_name(table.use(spec.column, "value", "column"), table.key): ""} if spec.column else {},
-        where=spec.where and table.expression(checker, spec.where, "value", "where").sql,
-        variable=table.key.removeprefix("records."),
-        aggregate=spec.aggregate,
-        window=None if spec.window is None else duration(spec.window),
-    )
+        opened("followup", "followup", own, own.id, own.exit, own.entry, own.interval, own.visit, own.status)
+        for number, table in enumerate(config.measurements):
+            opened(f"measurements_{number}", f"measurements[{number}]", table, table.id, table.time)
+        for number, (name, records) in enumerate(config.records.items()):
+            opened(f"records_{number}", f"records.{name}", records, records.id, records.time)
+        dated = len(inputs)
+        for number, people in enumerate(config.covariates):
+            opened(f"covariates_{number}", f"covariates[{number}]", people, people.id)
+    inputs[0].covariates = inputs[dated:]
+    return inputs[:dated]

@@ -1,10 +1,10 @@
 """The models that a config asks for, numerators included."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from riskset.config.analysis import Cause, Model
+from riskset.config.quoting import generated
 from riskset.config.schema import Config
 from riskset.errors import ConfigError, collecting
 from riskset.plan.formula import Expression, Formula, Written, column, distinct, parse
@@ -17,13 +17,17 @@ INTERVALS = replace(column("t"), kind="category")
 class ModelPlan:
     name: str
     key: str
-    role: Literal["model", "cause", "numerator"]
+    role: Literal["model", "cause", "numerator"]  # an alternative for the one cause, one of several causes, or this
     settings: Model
     terms: list[Written]  # the baseline first
-    cause: int = 1
-    left_out: tuple[int, ...] = ()  # outcomes that come first within an interval
-    by_rule: bool = False
-    parent: "ModelPlan | None" = None  # a numerator's model
+    formula_key: str
+    cause: int
+    is_for_weights: bool
+    stabilises: "ModelPlan | None" = None  # the model that a numerator depends on
+
+    @property
+    def by_rule(self) -> bool:
+        return isinstance(self.settings, Cause) and self.settings.rule is not None
 
     @property
     def factors(self) -> list[Expression]:
@@ -34,47 +38,45 @@ class ModelPlan:
         return [factor for factor in self.factors if not factor.of_time]
 
     @property
-    def required(self) -> list[Expression]:
-        """A row that lacks any of these is not fitted."""
-        return list(dict.fromkeys([*self.covariates, *(self.parent.covariates if self.parent else ())]))
-
-    @property
     def columns(self) -> list[str]:
         return list({name.lower(): name for factor in self.covariates for name in factor.columns}.values())
 
     @property
+    def formula_uses_t(self) -> bool:
+        return any(factor.uses_t for term in parse(self.settings.formula or "", self.key).terms for factor in term)
+
+    @property
     def eligible(self) -> str | None:
         """The spells' column that holds `settings.eligible`."""
-        return self.settings.eligible and f"_eligible_{self.parent.name if self.parent else self.name}"
+        return self.settings.eligible and generated(self.name, "eligible")
 
 
-def plan_models(config: Config, events: int) -> list[ModelPlan]:
+def plan_models(config: Config) -> list[ModelPlan]:
+    """Each after those that it depends on."""
     models: list[ModelPlan] = []
+    role: Literal["model", "cause"] = "cause" if config.causes else "model"
     with collecting() as attempt:
         for number, (name, settings) in enumerate(config.named_models.items(), 1):
             with attempt():
                 cause, key = number if config.causes else 1, config.key_of(name)
-                earlier = () if settings.link == "exponential" else range(1, cause)
-                left_out = (*earlier, *(range(-events, 0) if config.followup.ties == "event_first" else ()))
-                role: Literal["model", "cause"] = "cause" if config.causes else "model"
-                by_rule = isinstance(settings, Cause) and settings.rule is not None
-                models.append(ModelPlan(name, key, role, settings, terms_of(settings, key), cause, left_out, by_rule))
-    models += list(_numerators(config, models))
-    if len({model.name.lower() for model in models}) < len(models):
+                terms = terms_of(settings, key)
+                models.append(ModelPlan(name, key, role, settings, terms, f"{key}.formula", cause, cause == number))
+    if config.weights:
+        models += [_numerator(model, config.weights.numerator) for model in models if model.is_for_weights]
+    if len({model.name.strip().lower() for model in models}) < len(models):
         raise ConfigError("Two models or numerators would share a name, letter case apart. Rename one.")
     return models
 
 
-def _numerators(config: Config, models: list[ModelPlan]) -> Iterator[ModelPlan]:
-    if config.weights is None:
-        return
-    for model in models if config.causes else models[:1]:
-        own = model.settings.numerator if isinstance(model.settings, Cause) else None
-        key = f"{model.key}.numerator" if own else "weights.numerator"
-        settings = model.settings.model_copy(update={"formula": own or config.weights.numerator, "by_interval": False})
-        name = f"{model.name}_numerator" if config.causes else "numerator"
-        terms = terms_of(settings, model.key, key)
-        yield replace(model, name=name, key=key, role="numerator", settings=settings, terms=terms, parent=model)
+def _numerator(model: ModelPlan, default: str) -> ModelPlan:
+    """It depends on nothing but t and its own covariates. Were it 0 outside `eligible`, it would undo the weights."""
+    own = model.settings.numerator if isinstance(model.settings, Cause) else None
+    key = f"{model.key}.numerator" if own else "weights.numerator"
+    settings = model.settings.model_copy(update={"formula": own or default, "by_interval": False, "eligible": None})
+    name = f"{model.name}_numerator" if model.role == "cause" else "numerator"
+    return ModelPlan(
+        name, key, "numerator", settings, terms_of(settings, model.key, key), key, model.cause, True, model
+    )
 
 
 def _beside_splines(formula: Formula, baseline: list[Written]) -> list[Written]:

@@ -1,51 +1,56 @@
 """A config resolved against its sources: all that the scripts in `sql/` are rendered from."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from riskset.config.duration import Duration
+from riskset.config.quoting import generated, identifier
 from riskset.plan.formula import Expression
 from riskset.plan.grid import MOST_INTERVALS, Grid
+from riskset.plan.history import START, History
 from riskset.plan.models import INTERVALS, MOST_PARAMETERS, ModelPlan
 from riskset.plan.statuses import Statuses
 
+LENGTH = "boundary(last_t, origin) - boundary(last_t - 1, origin)"
+
+
+class Summary(NamedTuple):
+    """How records are summed up, as SQL over a window's running `total`, its last `step` and its `latest` record."""
+
+    value: str
+    changes: str
+    type: str
+    at_start: str = "coalesce({}, 0)"  # from the value that is carried forward to that at an interval's start
+
+
+SUMMARIES = {
+    "count": Summary("total::INTEGER", "step <> 0", "INTEGER"),
+    "sum": Summary("total::DOUBLE", "step <> 0", "DOUBLE"),
+    "any": Summary("(total > 0)::INTEGER", "(total > 0) <> (total - step > 0)", "INTEGER"),
+    # NULL would let an earlier record be carried over an empty window.
+    "since_last": Summary("if(total > 0, latest, '-inf')", "TRUE", "DOUBLE", START + " - nullif({}, '-inf')"),
+}
+
 
 @dataclass(frozen=True)
-class DatedTable:
-    """A source of measurements or of records."""
+class Table:
+    """A source, as `04_stated.sql` reads it."""
 
     name: str
     key: str
-    id: str
-    id_type: str
+    stated: dict[str, str]  # each column's SQL
+
+
+@dataclass(frozen=True)
+class DatedTable(Table):
     time: str
-    columns: dict[str, str]  # name: type
-    where: str | None = None
+    columns: tuple[str, ...] = ()  # that are measured
     variable: str | None = None  # the name of the records' aggregate
-    aggregate: str | None = None
-    window: Duration | None = None
+    aggregate: str = "count"
+    window: str | None = None  # SQL for its months, and its length in any other unit
 
-
-@dataclass(frozen=True)
-class HistoryEntry:
-    name: str
-    key: str
-    sql: str
-    replaces: bool
-
-
-@dataclass
-class History:
-    """What is worked out for each interval, and which columns that takes."""
-
-    steps: list[list[HistoryEntry]] = field(default_factory=list)  # no entry reads another of its own step
-    ages: dict[str, str] = field(default_factory=dict)  # name: the measured column
-    builtins: set[str] = field(default_factory=set)
-    moves: bool = False  # whether anything changes from one interval to the next by itself
-    lags: bool = False
-    hides_t: bool = False  # whether t is read although the follow-up has another column of that name
-    aliases: dict[str, str] = field(default_factory=dict)  # a spelling: the column
-    reads: set[str] = field(default_factory=set)  # lower-case names
-    varying: set[str] = field(default_factory=set)  # lower-case names that are not the follow-up's own columns
+    @property
+    def summary(self) -> Summary:
+        return SUMMARIES[self.aggregate]
 
 
 @dataclass(frozen=True)
@@ -55,61 +60,63 @@ class Plan:
     statuses: Statuses
     models: list[ModelPlan]
 
-    # SQL over the follow-up source. With `periods` and `visits`, exit is the interval or the visit.
-    id: str
-    id_type: str
-    exit: str
-    entry: str | None
-    origin: str | None
-    status: str | None
-    cluster: str | None
-    sampling_weight: str | None
-    as_of: str | None
+    followup: Table
+    person_columns: tuple[str, ...]  # those of origin, cluster and sampling_weight that the config gives
+    as_of: str
     dates: bool
-    covariates: dict[str, str]  # name: type
-
-    event_first: bool
-    censored_exit: str | None
-    exit_inclusive: bool | None
-    visit_window: Duration | None
-    bridge: Duration | None
-    gaps: str | None
+    by_date: bool
+    exit_day: int
+    last_seen: bool
+    knows_censored_exit: bool
+    visit_window: float | None
+    bridge: str  # SQL for its months and its length, which is NULL if no gap is bridged
     censors_gaps: bool
+    censored_may_continue: bool
 
     measurements: list[DatedTable]
     records: list[DatedTable]
     history: History
-    shown: list[str]  # the columns of risk_set
-    groups: list[Expression]  # for calibration, besides or instead of the models' own
+    shown: list[str]  # the study's columns in risk_set
+    types: dict[str, str]  # of those, by generated name
+
+    groups: list[Expression]  # for calibration, instead of the models' own
     balance: list[Expression]
     weighted: bool
-    group: str | None  # of the survival curve
+    group: Expression | None  # of the survival curve
 
     @property
     def dated(self) -> list[DatedTable]:
         return self.measurements + self.records
 
     @property
-    def last_seen(self) -> bool:
-        return self.censored_exit == "last_seen"
+    def first_interval(self) -> int:
+        return 0 if self.layout == "periods" else 1
 
     @property
-    def origin_column(self) -> str:
-        return "_origin" if self.origin else "0"
+    def cluster(self) -> bool:
+        return "cluster" in self.person_columns
 
     @property
-    def person_columns(self) -> list[str]:
-        given = {"_origin": self.origin, "_cluster": self.cluster, "_weight": self.sampling_weight}
-        return [name for name, source in given.items() if source]
+    def sampling_weight(self) -> bool:
+        return "sampling_weight" in self.person_columns
+
+    @property
+    def unit(self) -> str:
+        """The column of the independent unit."""
+        return "cluster" if self.cluster else "id"
+
+    @property
+    def causes(self) -> list[ModelPlan]:
+        """One model for each cause of censoring: those that the weights are made of."""
+        return [model for model in self.models if model.is_for_weights and model.role != "numerator"]
 
     @property
     def rules(self) -> list[int]:
-        return [model.cause for model in self.models if model.by_rule and model.role == "cause"]
+        return [model.cause for model in self.causes if model.by_rule]
 
     @property
     def most_intervals(self) -> int:
-        has_intercepts = any(INTERVALS in model.factors for model in self.models)
-        return MOST_PARAMETERS if has_intercepts else MOST_INTERVALS
+        return MOST_PARAMETERS if any(INTERVALS in model.factors for model in self.models) else MOST_INTERVALS
 
     @property
     def exposure(self) -> bool:
@@ -118,7 +125,7 @@ class Plan:
     @property
     def expands(self) -> bool:
         """Whether rows must be cut into spells of one interval."""
-        one_interval_each = self.layout in ("periods", "visits") and not self.bridge
+        one_interval_each = self.layout in ("periods", "visits") and self.bridge.endswith("NULL")
         return not one_interval_each and (self.history.moves or (self.exposure and self.grid.calendar))
 
     @property
@@ -126,16 +133,26 @@ class Plan:
         return self.layout == "people" and not (self.dated or self.expands)
 
     @property
-    def group_is_given(self) -> bool:
-        """Whether the curve's group is the follow-up's own column, and so known for people in no risk set."""
-        return self.group is not None and self.group.lower() not in self.history.varying
+    def group_column(self) -> str | None:
+        return generated(self.group.columns[0]) if self.group else None
 
     @property
-    def stored_columns(self) -> list[str]:
-        """What the published spells hold besides their id, extent and outcome."""
-        own = [name for name in self.person_columns if name != "_origin" or self.grid.calendar]
-        eligible = dict.fromkeys(model.eligible for model in self.models if model.eligible)
-        return [*own, *eligible, *self.shown]
+    def group_is_given(self) -> bool:
+        """Whether the curve's group is the follow-up's own column, and so known for people in no risk set."""
+        return self.group_column not in self.history.columns
+
+    @property
+    def built(self) -> dict[str, str]:
+        """What a spell holds besides its id, extent and outcome, as SQL on the history."""
+        own = [name for name in self.person_columns if name != "origin" or (self.grid.calendar and self.measurements)]
+        own += [model.eligible for model in self.models if model.eligible]
+        built = {name: identifier(name) for name in own}
+        built |= {name: identifier(self.history.columns.get(name, name)) for name in map(generated, self.shown)}
+        if self.exposure:
+            built |= {"exposure": f"coalesce(observed, {LENGTH})"} | ({"length": LENGTH} if self.grid.calendar else {})
+        if self.rules:
+            built["broken_rule"] = f"CASE {' '.join(f'WHEN rule_{k} THEN {k}' for k in self.rules)} END"
+        return built
 
     @property
     def factors(self) -> list[Expression]:

@@ -1,108 +1,255 @@
-"""From a config and its sources' headers to a plan. Every config error that the headers can show is raised here."""
+"""From a config and its sources to a plan. Every config error that their columns can show is raised here."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
 
-from riskset.config.duration import duration
-from riskset.config.quoting import identifier, literal
+from riskset.config.duration import Length, duration
+from riskset.config.quoting import column, generated, identifier, literal
 from riskset.config.schema import Config
+from riskset.config.study import Dated, Measurements, Records
+from riskset.config.syntax import compared_with, parse_tree
 from riskset.engine.database import Database
-from riskset.errors import collecting
-from riskset.plan.clock import uses_dates
-from riskset.plan.expressions import Checked, Checker
-from riskset.plan.formula import column
+from riskset.errors import ConfigError, collecting
+from riskset.plan import formula, spellings
+from riskset.plan.clock import Clock, read_clock
+from riskset.plan.expressions import Checker, UserSQL
 from riskset.plan.grid import Grid
-from riskset.plan.history import Names, resolve_history
-from riskset.plan.inputs import Input, dated_table, followup_key
-from riskset.plan.models import plan_models
-from riskset.plan.plan import DatedTable, Plan
+from riskset.plan.history import Names, own_name, resolve_history
+from riskset.plan.inputs import Input
+from riskset.plan.joining import join_covariates, misspelled_ids
+from riskset.plan.models import ModelPlan, plan_models
+from riskset.plan.plan import SUMMARIES, DatedTable, Plan, Table
 from riskset.plan.statuses import Statuses
 from riskset.sources import Role
 
 SMALL_INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "UTINYINT", "USMALLINT", "UINTEGER")
+TIMES = ("exit", "interval", "visit", "entry", "origin")
+COLUMN_KEYS: dict[str, Role] = {"id": "id", "cluster": "id", "sampling_weight": "value"}
 
 
-def make_plan(db: Database, config: Config, inputs: list[Input]) -> Plan:
-    """Also loads each input, with the columns that the plan reads."""
+def make_plan(db: Database, config: Config, inputs: list[Input]) -> tuple[Plan, list[str]]:
+    """Also loads each input, with the columns that the plan reads. Returns what must be asked of those too."""
     followup, (own, *others), checker = config.followup, inputs, Checker(db)
-    statuses = Statuses.of(config)
-    dated: list[DatedTable] = []
-    sql: dict[str, Checked] = {}
-    ids: dict[str, str] = {}
+    statuses, specs = Statuses.of(config), [*config.measurements, *config.records.values()]
+    given: dict[str, UserSQL] = {}
     with collecting() as attempt:
         with attempt():
-            models = plan_models(config, len(statuses.events))
-        direct: dict[str, Role] = {"id": "id", "cluster": "id", "sampling_weight": "value"}
-        for key, role in direct.items():
+            models = plan_models(config)
+        for key in (*COLUMN_KEYS, *TIMES, "status"):
             with attempt():
-                ids |= {key: own.use(name, role, key)} if (name := getattr(followup, key)) else {}
-        for key in ("exit", "interval", "visit", "entry", "origin", "status"):
+                if (text := getattr(followup, key)) is not None:
+                    given[key] = _followup_key(own, checker, key, text)
+        for table in (*inputs, *own.covariates):
             with attempt():
-                sql |= (
-                    {key: followup_key(own, checker, key, text)} if (text := getattr(followup, key)) is not None else {}
-                )
-        for table, spec in zip(others, [*config.measurements, *config.records.values()], strict=True):
-            with attempt():
-                dated.append(dated_table(table, spec, checker))
-
-    columns = [name for name in own.source.columns if name.lower() != "t" or own.roles.get(name) != "time"]
-    names = Names(checker, columns, _future(sql, ids["id"]), dates="origin" in sql)
-    shown = resolve_history(config, names, models, dated, ids["id"])
+                _check_other_keys(table, checker)
+    person = given["id"].columns[0] if "id" in given else _unused_name(own.columns)
+    is_time = own.roles.get(own.find("t") or "") == "time"
+    names = Names(checker, config, [name for name in own.columns if not is_time or name.lower() != "t"], _future(given))
+    _define_dated(names, others, specs)
+    shown = resolve_history(config, names, models, person)
     for name in names.read:
         own.use(name, "value", "source")
-    with collecting() as attempt:
-        for table in inputs:
-            with attempt():
-                table.types = table.source.load(table.table, table.roles)
-    dated = [
-        replace(one, id_type=table.types[one.id], columns=_widened(one.columns, table, names))
-        for one, table in zip(dated, others, strict=True)
-    ]
+    _note_comparisons(db, config, inputs, given, [*names.compared, *_compared_in_formulas(db, models)])
+    _load(db, inputs, person, numbered="id" not in given)
 
-    weights, end = config.weights, next(sql[key] for key in ("exit", "interval", "visit") if key in sql)
-    return Plan(
+    sql = {key: checked.reading(column) for key, checked in given.items()} | {"id": column(person)}
+    types = checker.types_of({f"followup.{key}": own_sql for key, own_sql in sql.items()}, own.types)
+    clock = read_clock(db, config, inputs, {key: (sql[key], types[f"followup.{key}"]) for key in TIMES if key in sql})
+    values = _Values(db, config, {name for entry in names.history.entries for name in entry.reads})
+    stated = _stated(sql, clock) | values.of(own, names.read)
+    dated = [_dated(table, spec, values, types["followup.id"]) for table, spec in zip(others, specs, strict=True)]
+    held = names.history.types(checker, values.types)
+    questions = misspelled_ids(db, own, person, others)
+    for table in inputs if config.similar_levels is None else ():
+        questions += spellings.missed_comparisons(db, table)
+    weights, grid = config.weights, Grid.of(config.intervals)
+    as_of = config.as_of
+    if isinstance(as_of, float) and followup.layout == "periods":
+        as_of *= grid.width or 1
+    plan = Plan(
         layout=followup.layout,
-        grid=Grid.of(config.intervals),
+        grid=grid,
         statuses=statuses,
         models=models,
-        id=ids["id"],
-        id_type=own.types[ids["id"]],
-        exit=end.sql,
-        entry=sql["entry"].sql if "entry" in sql else None,
-        origin=sql["origin"].sql if "origin" in sql else None,
-        status=f"{sql['status'].sql}::VARCHAR" if "status" in sql else None,
-        cluster=ids.get("cluster"),
-        sampling_weight=ids.get("sampling_weight"),
-        as_of=None if config.as_of is None else literal(config.as_of),
-        dates=uses_dates(db, config, inputs, sql, dated),
-        covariates=_widened(names.read, own, names),
-        event_first=followup.ties == "event_first",
-        censored_exit=followup.censored_exit,
-        exit_inclusive=followup.exit_inclusive,
-        visit_window=None if followup.visit_window is None else duration(followup.visit_window),
-        bridge=None if followup.bridge is None else duration(followup.bridge),
-        gaps=followup.gaps,
+        followup=Table(own.name, own.key, stated),
+        person_columns=tuple(key for key in ("origin", "cluster", "sampling_weight") if key in sql),
+        as_of=literal(as_of),
+        dates=clock.dates,
+        by_date=clock.by_date,
+        exit_day=int(bool(followup.exit_inclusive)),
+        last_seen=followup.censored_exit == "last_seen",
+        knows_censored_exit=followup.censored_exit is not None,
+        visit_window=None if followup.visit_window is None else duration(followup.visit_window).nominal,
+        bridge=_months_and_length(followup.bridge) or "0, NULL",
         censors_gaps=followup.censors_gaps,
+        censored_may_continue=not followup.other and followup.layout != "visits",
         measurements=dated[: len(config.measurements)],
         records=dated[len(config.measurements) :],
         history=names.history,
         shown=shown,
-        groups=[column(name) for name in config.diagnostics.groups or ()],
-        balance=[column(name) for name in weights.balance] if weights else [],
+        types={name: held[names.history.columns.get(name, name)] for name in map(generated, shown)},
+        groups=[formula.column(name) for name in config.diagnostics.groups or ()],
+        balance=[formula.column(name) for name in weights.balance] if weights else [],
         weighted=weights is not None,
-        group=weights.by.strip() if weights and weights.by else None,
+        group=formula.column(weights.by.strip()) if weights and weights.by else None,
     )
+    return plan, questions
 
 
-def _widened(columns: Iterable[str], table: Input, names: Names) -> dict[str, str]:
-    """Their types. A small integer would overflow in an expression as plain as age * age."""
-    read = names.history.reads
-    return {c: "BIGINT" if c.lower() in read and table.types[c] in SMALL_INTEGERS else table.types[c] for c in columns}
+def _followup_key(own: Input, checker: Checker, key: str, text: object) -> UserSQL:
+    """A column, or for a time or the status also a constant or an expression."""
+    if isinstance(text, float) and own.find(f"{text:g}"):
+        text = f"{text:g}"
+    if isinstance(text, str) and not own.find(text) and key not in COLUMN_KEYS:
+        with suppress(ValueError):
+            text = datetime.fromisoformat(text)
+    if not isinstance(text, str):
+        return UserSQL(literal(text), {})
+    if own.find(text) or text.isidentifier() or key in COLUMN_KEYS:
+        name = own.use(text, COLUMN_KEYS.get(key, "status" if key == "status" else "time"), key)
+        return UserSQL(identifier(name), {0: name})
+    checked = checker.check(text, f"{own.key}.{key}")
+    for name in checked.columns:
+        own.use(name, "value", key)
+    return checked
 
 
-def _future(sql: dict[str, Checked], person: str) -> dict[str, str]:
+def _check_other_keys(table: Input, checker: Checker) -> None:
+    spec = table.spec
+    if spec.where and not table.find(spec.where):
+        checker.check(spec.where, f"{table.key}.where")
+    if table.name != "followup":
+        table.use(table.id, "id", "id")
+    if isinstance(spec, Dated):
+        table.use(spec.time, "time", "time")
+    if isinstance(spec, Records) and spec.column:
+        table.use(spec.column, "value", "column")
+    if isinstance(spec, Measurements):
+        if not (columns := spec.columns or [name for name in table.columns if name not in table.roles]):
+            raise ConfigError(f"{table.key}: {table.source.label} has no column to carry forward.")
+        for name in columns:
+            table.use(name, "value", "columns")
+
+
+def _measured(table: Input, spec: Measurements) -> list[str]:
+    listed = [str(table.find(name)) for name in spec.columns or ()]
+    return list(dict.fromkeys(listed)) or [name for name, role in table.roles.items() if role == "value"]
+
+
+def _unused_name(columns: Sequence[str]) -> str:
+    return "row" + "_" * max(map(len, columns))
+
+
+def _future(given: dict[str, UserSQL]) -> dict[str, str]:
     """Each column that exit or status reads, with that key. A person's id, origin and entry are known all the same."""
-    known = {identifier(person), *(sql[key].sql for key in ("origin", "entry") if key in sql)}
-    readers = [key for key in ("status", "exit") if key in sql]
-    known -= {sql[key].sql for key in readers}
-    return {name: key for key in readers for name in sql[key].columns if identifier(name) not in known}
+    readers = [key for key in ("status", "exit") if key in given]
+    known = {given[key].reading(column) for key in ("id", "origin", "entry") if key in given}
+    known -= {given[key].reading(column) for key in readers}
+    return {name: key for key in readers for name in given[key].columns if f"({column(name)})" not in known}
+
+
+def _define_dated(names: Names, tables: Sequence[Input], specs: Sequence[Dated]) -> None:
+    with collecting() as attempt:
+        for table, spec in zip(tables, specs, strict=True):
+            with attempt():
+                if isinstance(spec, Measurements):
+                    for name in _measured(table, spec):
+                        names.define(name, table.key, measured=True)
+                elif isinstance(spec, Records):
+                    name, summary = own_name(table.key.removeprefix("records."), table.key), SUMMARIES[spec.aggregate]
+                    names.define(name, table.key)
+                    names.derive(name, table.key, summary.at_start.format(column(name)), kind=summary.type)
+                    names.history.moves |= spec.aggregate == "since_last"
+
+
+def _compared_in_formulas(db: Database, models: Sequence[ModelPlan]) -> Iterator[tuple[str, str | float]]:
+    for factor in {factor for model in models for factor in model.covariates if factor.sql.count("(")}:
+        tree = parse_tree(db.connection, f"SELECT {factor.sql}")
+        yield from ((name.removeprefix("x_"), constant) for name, constant in compared_with(tree))
+
+
+def _note_comparisons(
+    db: Database, config: Config, inputs: list[Input], given: dict[str, UserSQL], history: list[tuple[str, str | float]]
+) -> None:
+    """What a column is compared with tells a source whether it holds text or codes."""
+    own = [pair for checked in given.values() for pair in checked.compared]
+    for table in (inputs[0], *inputs[0].covariates):
+        table.source.compared += [*own, *history]
+    for table in inputs[1 : 1 + len(config.measurements)]:
+        table.source.compared += history
+
+
+def _load(db: Database, inputs: list[Input], person: str, numbered: bool) -> None:
+    own = inputs[0]
+    alone = "followup_alone" if own.covariates else own.table
+    with collecting() as attempt:
+        with attempt():
+            own.load(alone, numbered=person if numbered else None)
+        for table in (*own.covariates, *inputs[1:]):
+            with attempt():
+                table.load(table.table)
+    if own.covariates:
+        join_covariates(db, own, alone, person)
+
+
+def _stated(sql: dict[str, str], clock: Clock) -> dict[str, str]:
+    end = next(sql[key] for key in ("exit", "interval", "visit") if key in sql)
+    return {
+        "id": sql["id"],
+        "cluster": sql.get("cluster", "0"),
+        "sampling_weight": f"{sql.get('sampling_weight', '1')}::DOUBLE",
+        "origin": f"{sql.get('origin', '0')}::{'TIMESTAMP' if clock.dates else 'DOUBLE'}",
+        "stated_entry": sql.get("entry", "NULL"),
+        "stated_exit": end,
+        "status": f"{sql.get('status', 'NULL')}::VARCHAR",
+    }
+
+
+class _Values:
+    """The sources' columns as the history sees them."""
+
+    def __init__(self, db: Database, config: Config, in_expressions: set[str]) -> None:
+        self.db, self.merges, self.in_expressions = db, config.similar_levels == "merge", in_expressions
+        self.types: dict[str, str] = {}
+
+    def of(self, table: Input, columns: Iterable[str]) -> dict[str, str]:
+        return {name: self._value(table, name) for name in map(generated, columns)}
+
+    def _value(self, table: Input, name: str) -> str:
+        sql, self.types[name] = identifier(name), (kind := table.types[name])
+        if self.merges:
+            sql = spellings.merged(self.db, table, name) or sql
+        if kind == "DOUBLE":
+            return f"nullif({sql}, 'NaN'::DOUBLE)"  # which some programs write for a missing number
+        if name in self.in_expressions and kind in SMALL_INTEGERS:
+            self.types[name] = "BIGINT"  # or it would overflow in an expression as plain as age * age
+            return f"{sql}::BIGINT"
+        if kind.startswith("ENUM") and sql != identifier(name):
+            self.types[name] = "VARCHAR"
+            return sql
+        return f"{sql}::{kind}" if kind.startswith("ENUM") else sql  # a part's Parquet file keeps only the text
+
+
+def _dated(table: Input, spec: Dated, values: _Values, id_type: str) -> DatedTable:
+    person, time = column(spec.id), column(spec.time)
+    stated = {"person": table.id_as(id_type), "moment": time}
+    stated["is_incomplete"] = f"{person} IS NULL OR NOT coalesce(isfinite({time}), FALSE)"
+    if isinstance(spec, Measurements):
+        own = values.of(table, columns := _measured(table, spec))
+        stated["is_blank"] = " AND ".join(f"{sql} IS NULL" for sql in (time, *own.values()))
+        return DatedTable(table.name, table.key, stated | own, spec.time, tuple(columns))
+    assert isinstance(spec, Records)
+    own = {"x_amount": f"nullif({column(spec.column)}::DOUBLE, 'NaN'::DOUBLE)"} if spec.column else {}
+    # Without a time, a record is blank only if its amount is too, or it can hold nothing else.
+    is_telling = bool(own) or len(table.columns) == len(table.roles)
+    stated["is_blank"] = " AND ".join(f"{sql} IS NULL" for sql in (time, *own.values())) if is_telling else "FALSE"
+    variable, window = table.key.removeprefix("records."), _months_and_length(spec.window)
+    return DatedTable(table.name, table.key, stated | own, spec.time, (), variable, spec.aggregate, window)
+
+
+def _months_and_length(length: Length | None) -> str | None:
+    if length is None:
+        return None
+    own = duration(length)
+    return f"{own.months}, 0" if own.months else f"0, {literal(float(own.amount))}"

@@ -19,8 +19,8 @@ from riskset.plan.grid import MOST_INTERVALS, Grid
 from riskset.plan.models import ModelPlan, terms_of
 from riskset.plan.statuses import canonical
 from riskset.risksets.cohort import Cohort
+from riskset.risksets.factors import Frozen
 from riskset.risksets.risk_sets import RiskSets
-from riskset.risksets.variables import Frozen, Level, distinct_levels, label
 
 AS_GOOD_AS_INFINITE = 1e4
 UNSEEN_REFERENCE = "nan"  # no number equals it
@@ -34,7 +34,7 @@ class Coefficients(Model):
 
 
 class GivenModel:
-    name, covariance = None, None
+    name, covariance, degrees_of_freedom = None, None, np.inf
 
     def __init__(self, given: Coefficients) -> None:
         if any(np.isnan(list(given.coefficients.values()))):
@@ -61,7 +61,7 @@ class GivenModel:
 
     def intervals(self, risk_sets: RiskSets) -> range:
         named = [int(t) for t in self._levels_named("t") if re.fullmatch(r"\d{1,9}", t)]
-        own = risk_sets.report.intervals
+        own = risk_sets.census.intervals
         ends = [own.start, own.stop - 1, *named]
         return range(min(ends), max(ends) + 1) if max(ends) - min(ends) < MOST_INTERVALS else own
 
@@ -73,15 +73,12 @@ class GivenModel:
         if unknotted := [factor.name for factor in model.factors if isinstance(factor.knots, int)]:
             raise ConfigError(f"{unknotted[0]}: given coefficients need their knots, as in rcs(x, [1, 5, 9]).")
         frozen = {factor: risk_sets.factors[factor] for factor in model.covariates}
-        if categories := [factor for factor in frozen.values() if factor.is_category]:
-            for factor, seen in zip(categories, risk_sets.parts.total(distinct_levels, categories), strict=True):
-                frozen[factor.expression] = self._with_reference_first(factor, seen)
-        return frozen
+        return {key: self._with_reference_first(own) if own.is_category else own for key, own in frozen.items()}
 
-    def _with_reference_first(self, factor: Frozen, seen: set[Level]) -> Frozen:
+    def _with_reference_first(self, factor: Frozen) -> Frozen:
         """The reference has no coefficient: it is the level under ref=, or else the one level that is not named."""
         named, stated = self._levels_named(factor.name), factor.expression.reference
-        unnamed = sorted(set(map(label, seen)) - set(named) - {stated})
+        unnamed = sorted(set(factor.labels or ()) - set(named) - {stated})
         if len(unnamed) > (stated is None) or set(map(canonical, unnamed)) & set(map(canonical, named)):
             raise DataError(
                 f"{factor.name} has levels without a coefficient: {some(unnamed)}. Only the reference can lack one. "
@@ -119,7 +116,7 @@ class GivenModel:
                 raise ConfigError("link: exponential gives rates. Add interval_length, in the rates' unit of time.")
             lengths = np.full(len(lengths), self.given.interval_length)
         return Predictor(
-            problem.scope, problem.link, design, LimitTable([], problem.terms, problem.space), lengths, beta
+            problem.response, problem.link, design, LimitTable([], problem.terms, problem.space), lengths, beta
         )
 
     def require_same_grid(self, grid: Grid) -> None:

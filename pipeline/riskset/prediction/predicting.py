@@ -11,35 +11,33 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from riskset.analysis.weight_findings import changes_within_people
 from riskset.config.analysis import Diagnostics, Model
 from riskset.config.load import ConfigLike, load_config, read_yaml
 from riskset.config.paths import is_same_file
 from riskset.config.quoting import literal
 from riskset.config.schema import Config
 from riskset.config.validation import validate
+from riskset.diagnostics.weight_findings import changes_within_people
 from riskset.engine.templates import render
 from riskset.engine.totals import Array
-from riskset.errors import ConfigError, DataError, some
+from riskset.errors import ConfigError, DataError, ids_of, some
 from riskset.glm.predictor import Predictor
 from riskset.glm.sums import sums
 from riskset.plan.inputs import open_inputs
 from riskset.plan.models import ModelPlan
 from riskset.prediction.given import Coefficients, GivenModel
 from riskset.prediction.scoring import Scorer, marginal_sums, write_scores
-from riskset.prediction.stored import StoredModel
-from riskset.prediction.support import support
-from riskset.results import Results
+from riskset.prediction.stored import StoredModel, Support
 from riskset.risksets.cohort import Cohort, prepare
-from riskset.risksets.completeness import ids_with_gaps, row_problems
-from riskset.risksets.problems import ids_of
+from riskset.risksets.completeness import row_problems
 from riskset.risksets.risk_sets import Workspace, build_risk_sets, workspace
 from riskset.store.export import check_format, export
+from riskset.store.reading import StoredResults
 
 if TYPE_CHECKING:
     import pandas as pd
 
-ModelLike = str | Path | Results | Mapping[str, Any]
+ModelLike = str | Path | StoredResults | Mapping[str, Any]
 
 YAML = (".yaml", ".yml", ".json")
 ROUNDED_PROBABILITIES = 1e-4
@@ -70,19 +68,32 @@ def predict(
     source, is_cohort = _open(model, name, schema), _is_config(paths)
     config = _cohort_config(paths, source) if is_cohort else _paths_config(paths, source)
     config = config.model_copy(update={"diagnostics": Diagnostics(groups=[probability] if probability else None)})
+    inputs = [file for own in config.sources for file in own.input_files()]
     if output:
         check_format(output)
-        sources = [config.followup, *config.measurements, *config.records.values()]
-        if any(is_same_file(Path(output), file) for own in sources for file in own.input_files()):
+        if any(is_same_file(Path(output), file) for file in inputs):
             raise ConfigError(f"{output} is an input. Name another output.")
+        inputs += source.results.origins_of(output) if isinstance(source, StoredModel) else []
     with _applied(source, config, is_cohort) as applied:
         cohort, db = applied.cohort, applied.work.db
-        held = support(source, cohort, applied.plan) if isinstance(source, StoredModel) else None
+        held = (
+            (source.support() or _support_of_version_1(source, applied.plan))
+            if isinstance(source, StoredModel)
+            else None
+        )
         marginal = _marginal(applied, probability) if probability else None
-        scorer = Scorer(applied.predictor, source.covariance, held, cohort.intervals.start, marginal)
-        select = render("6_prediction/scores:rows", files=list(cohort.parts.map(write_scores, scorer)))
+        scorer = Scorer(
+            applied.predictor,
+            source.covariance,
+            source.degrees_of_freedom,
+            held,
+            cohort.space.index,
+            cohort.intervals.start,
+            marginal,
+        )
+        select = render("6_prediction/scores", files=list(cohort.parts.map(write_scores, scorer)))
         if output:
-            export(db, select, output)
+            export(db, select, output, inputs)
             return None
         return db.connection.sql(select).df()
 
@@ -94,10 +105,24 @@ def log_likelihood(model: ModelLike, config: ConfigLike, *, name: str | None = N
         return float(applied.cohort.batches.total(sums, applied.predictor).log_likelihood)
 
 
+def _support_of_version_1(source: StoredModel, model: ModelPlan) -> Support:
+    """From the risk sets that were stored beside the model."""
+    query = render("6_prediction/histories", columns=["t", *model.columns], schema=source.results.schema)
+    config = _paths_config({"database": source.results.path, "query": query}, source)
+    with workspace(config) as work:
+        risk_sets = build_risk_sets(work, open_inputs(work.db, config)).checked()
+        cohort = prepare(work, risk_sets, source.frozen(risk_sets, model), source.intervals(risk_sets))
+        return Support.of(cohort, model.covariates)
+
+
 def _open(model: ModelLike, name: str | None, schema: str) -> StoredModel | GivenModel:
     if isinstance(model, str | Path):
-        model = read_yaml(Path(model)) if Path(model).suffix.lower() in YAML else Results(model, schema)
-    return StoredModel(model, name) if isinstance(model, Results) else GivenModel(validate(Coefficients, dict(model)))
+        model = read_yaml(Path(model)) if Path(model).suffix.lower() in YAML else StoredResults(model, schema)
+    return (
+        StoredModel(model, name)
+        if isinstance(model, StoredResults)
+        else GivenModel(validate(Coefficients, dict(model)))
+    )
 
 
 def _is_config(paths: Any) -> bool:
@@ -112,7 +137,7 @@ def _paths_config(paths: Any, source: StoredModel | GivenModel) -> Config:
         paths = pa.table(paths)
     followup = {"source": paths, "id": "id", "interval": "t", "status": literal("path"), "other": ["path"]}
     settings = source.settings.model_copy(update={"missing": "error"})
-    return load_config({"followup": followup}).model_copy(update={"model": settings})
+    return load_config({"followup": followup, "similar_levels": "keep"}).model_copy(update={"model": settings})
 
 
 def _cohort_config(written: ConfigLike, source: StoredModel | GivenModel) -> Config:
@@ -139,15 +164,15 @@ def _applied(source: StoredModel | GivenModel, config: Config, is_cohort: bool) 
         plan = next((own for own in risk_sets.plan.models if own.name == source.name), risk_sets.plan.models[0])
         if is_cohort:
             source.require_same_grid(risk_sets.plan.grid)
-        elif risk_sets.report.exclusions.get("before_time_zero", (0,))[0]:
-            raise DataError("paths: t is negative in some rows. Number the intervals as the model does.")
         intervals = source.intervals(risk_sets)
-        _require_known([t for t in risk_sets.report.intervals if t not in intervals])
+        _require_known([t for t in risk_sets.census.intervals if t not in intervals])
         cohort = prepare(work, risk_sets, source.frozen(risk_sets, plan), intervals)
         _require_known(cohort.t[(cohort.flow.at_risk > 0) & ~source.known_intervals(cohort, plan)].tolist())
         problems = list(row_problems(cohort, plan))
-        if cohort.flow.skips and not is_cohort:
-            problems.append(f"paths: there is a gap in t ({ids_of(cohort.parts.total(ids_with_gaps))}). Fill it in.")
+        if (gaps := [one for own in cohort.census.returning for one in own.ids]) and not is_cohort:
+            problems.append(f"paths: there is a gap in t ({ids_of(gaps)}). Fill it in.")
+        if "before_time_zero" in cohort.accounts.excluded and not is_cohort:
+            problems.append("paths: t is negative in some rows. Number the intervals as the model does.")
         if problems:
             raise DataError(*problems)
         yield _Applied(work, cohort, plan, source.predictor(cohort, plan))

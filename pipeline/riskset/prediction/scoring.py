@@ -1,5 +1,6 @@
 """Hazards and pathwise products of a batch's rows, with their confidence limits."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
@@ -8,45 +9,50 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from riskset.analysis.tables import Z_95, ratio
-from riskset.analysis.weights import path_products
 from riskset.engine.columns import numbers
 from riskset.engine.parts import Part
+from riskset.engine.tables import ratio
 from riskset.engine.totals import Array
+from riskset.fits.inference import critical_value
 from riskset.glm import links
 from riskset.glm.batch import Batch
 from riskset.glm.predictor import Predictor
-from riskset.glm.scope import Rows
+from riskset.glm.response import Rows
 from riskset.glm.variance import path_variances, row_variances
-from riskset.prediction.support import Support
+from riskset.prediction.stored import Support
+from riskset.weights.paths import along_paths, staying
 
 
 @dataclass(frozen=True)
 class Scorer:
     predictor: Predictor
     covariance: Array | None
+    degrees_of_freedom: float
     support: Support | None
+    index: Mapping[str, int]  # of the variables
     first_t: int
     marginal: Array | None = None  # by interval
 
     def __call__(self, batch: Batch) -> dict[str, Array]:
-        link, rows, t = self.predictor.link, self.predictor.scope.rows(batch), batch.intervals
+        link, rows, t = self.predictor.link, self.predictor.response.rows(batch), batch.intervals
         odds = self.predictor.odds(batch, rows)
-        hazard, product = links.hazard(link, odds), path_products(batch, links.staying(link, odds))
-        own, along = self._errors(batch, rows, odds, hazard)
+        hazard, product = links.hazard(link, odds), along_paths(batch, links.staying(link, odds))
+        own, along = critical_value(self.degrees_of_freedom) * self._errors(batch, rows, odds, hazard)
         with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
             # The product's limits are taken on the log of its cumulative hazard, so they stay within 0 and 1.
-            reach = np.exp(Z_95 * ratio(along, -np.log(product)))
+            reach = np.exp(ratio(along, -np.log(product)))
             columns = {
                 "id": batch.by_row(batch.person - 1),
                 "t": t + self.first_t,
                 "hazard": hazard,
                 "path_uncensored": product,
-                "hazard_low": links.hazard(link, odds * np.exp(-Z_95 * own)),
-                "hazard_high": links.hazard(link, odds * np.exp(Z_95 * own)),
+                "hazard_low": links.hazard(link, odds * np.exp(-own)),
+                "hazard_high": links.hazard(link, odds * np.exp(own)),
                 "path_uncensored_low": np.where(product > 0, product**reach + 0 * reach, np.nan),
                 "path_uncensored_high": np.where(product > 0, product ** (1 / reach) + 0 * reach, np.nan),
-                "outside_support": self.support.is_outside(batch) if self.support else np.full(len(t), np.nan),
+                "outside_support": self.support.is_outside(batch, self.index)
+                if self.support
+                else np.full(len(t), np.nan),
             }
         if self.marginal is not None:
             columns["marginal_uncensored"] = self.marginal[t]
@@ -72,7 +78,7 @@ class Scorer:
 def write_scores(part: Part, scorer: Scorer) -> Path:
     """To a Parquet file of the part's own."""
     with part.database() as db:
-        ids = db.arrow("6_prediction/scores:ids").column(0).combine_chunks()
+        ids = db.arrow("6_prediction/ids").column(0).combine_chunks()
     part.folder.mkdir(exist_ok=True)
     file, writer = part.folder / f"{uuid4().hex}.scores", None
     for columns in part.each(scorer):
@@ -87,7 +93,6 @@ def write_scores(part: Part, scorer: Scorer) -> Path:
 
 def marginal_sums(batch: Batch, predictor: Predictor, probability: int) -> Array:
     """By interval: the paths' probabilities, and those times the pathwise products."""
-    factors = links.staying(predictor.link, predictor.odds(batch, predictor.scope.rows(batch)))
     chances = batch.by_row(batch.values[probability])
-    weights = chances, chances * path_products(batch, factors)
+    weights = chances, chances * along_paths(batch, staying(batch, predictor))
     return np.array([np.bincount(batch.intervals, own, len(predictor.lengths)) for own in weights])

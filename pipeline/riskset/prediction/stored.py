@@ -5,15 +5,21 @@ would lose the digits of a prediction.
 """
 
 import json
+from base64 import b64decode, b64encode
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskset.analysis.fitted import Fitted
 from riskset.config.analysis import Model
 from riskset.engine.streams import numbers_of
-from riskset.engine.totals import Array
-from riskset.errors import ConfigError, DataError
+from riskset.engine.tables import Table
+from riskset.engine.totals import Array, Largest
+from riskset.errors import ConfigError, DataError, some
+from riskset.fits.fitted import Fitted
+from riskset.glm.batch import Batch
+from riskset.glm.compiled import compiled
 from riskset.glm.design import Design
 from riskset.glm.limits import Limit, LimitTable
 from riskset.glm.links import LINKS
@@ -22,14 +28,88 @@ from riskset.glm.terms import INTERVAL, Parameter, Scale
 from riskset.plan.formula import Expression
 from riskset.plan.grid import Grid
 from riskset.plan.models import ModelPlan
-from riskset.results import Results
 from riskset.risksets.cohort import Cohort
+from riskset.risksets.factors import Frozen, label, levels_of
 from riskset.risksets.risk_sets import RiskSets
-from riskset.risksets.variables import Frozen, require_known_levels
 from riskset.store.ownership import Object, store_of
+from riskset.store.reading import StoredResults
 
 
-def definition(cohort: Cohort, fitted: Fitted) -> str:
+class Support(NamedTuple):
+    """Which histories the risk sets held, by variable."""
+
+    ranges: dict[str, Array]  # [the lowest negated or the highest, interval]
+    levels: dict[str, Array]  # [interval, level]: whether it occurred
+
+    @classmethod
+    def of(cls, cohort: Cohort, covariates: Sequence[Expression]) -> "Support":
+        factors = {cohort.factors[own].names[0]: cohort.factors[own].levels for own in covariates}
+        sizes = {cohort.space.index[name]: None if levels is None else len(levels) for name, levels in factors.items()}
+        held = cohort.batches.total(_held, sizes, cohort.order.risk_set.last_t, len(cohort.intervals))
+        found = {name: own.value for name, own in zip(factors, held, strict=True)}
+        return cls(*({name: own for name, own in found.items() if own.dtype == kind} for kind in (float, bool)))
+
+    def is_outside(self, batch: Batch, index: Mapping[str, int]) -> Array:
+        t, outside = batch.intervals, np.zeros(batch.start[-1], bool)
+        for name, (negated_lowest, highest) in self.ranges.items():
+            values, lowest = batch.values[index[name]], -negated_lowest
+            # Only a value beyond the narrowest interval's range needs a look at its rows.
+            suspect = batch.by_row((values < lowest.max()) | (values > highest.min()))
+            own, at = batch.by_row(values)[suspect], t[suspect]
+            outside[suspect] |= (own < lowest[at]) | (own > highest[at])
+        for name, occurred in self.levels.items():
+            if not occurred.all():
+                outside |= ~occurred[t, batch.by_row(np.nan_to_num(batch.values[index[name]]).astype(int))]
+        return outside
+
+
+def _held(batch: Batch, levels: dict[int, int | None], in_risk_set: str, intervals: int) -> tuple[Largest, ...]:
+    def held(values: Array, size: int | None) -> Array:
+        spells = batch.first, batch.facts[in_risk_set], values, intervals
+        return _extremes(*spells) if size is None else np.cumsum(_changes(*spells, size), axis=0)[:-1] > 0
+
+    return tuple(Largest(held(batch.values[variable], size)) for variable, size in levels.items())
+
+
+@compiled
+def _changes(first: Array, lengths: Array, levels: Array, intervals: int, size: int) -> Array:
+    changes = np.zeros((intervals + 1, size), np.int32)
+    for s in range(len(first)):
+        if levels[s] >= 0:
+            changes[first[s], int(levels[s])] += 1
+            changes[first[s] + lengths[s], int(levels[s])] -= 1
+    return changes
+
+
+@compiled
+def _extremes(first: Array, lengths: Array, values: Array, intervals: int) -> Array:
+    """Two runs of 2**k intervals cover a spell, however long. Each run then hands its extremes down to its halves."""
+    runs = np.full((int(np.log2(intervals)) + 1, 2, intervals), -np.inf)
+    for s in range(len(first)):
+        k = 0
+        while 2 << k <= lengths[s]:
+            k += 1
+        if lengths[s] and values[s] == values[s]:
+            for t in (np.int64(first[s]), first[s] + lengths[s] - (1 << k)):
+                runs[k, 0, t], runs[k, 1, t] = max(runs[k, 0, t], -values[s]), max(runs[k, 1, t], values[s])
+    for k in range(len(runs) - 1, 0, -1):
+        for side in range(2):
+            for t in range(intervals - (1 << k) + 1):
+                for half in (t, t + (1 << (k - 1))):
+                    runs[k - 1, side, half] = max(runs[k - 1, side, half], runs[k, side, t])
+    return runs[0].copy()
+
+
+def stored_models(cohort: Cohort, models: Sequence[Fitted]) -> Table:
+    support = Support.of(cohort, [factor for model in models for factor in model.plan.covariates])
+    return {
+        "name": [model.plan.name for model in models],
+        "definition": [_definition(cohort, model, support) for model in models],
+        "covariance": [_triangle(model) for model in models],
+    }
+
+
+def _definition(cohort: Cohort, fitted: Fitted, support: Support) -> str:
     predictor, grid = fitted.fit.predictor, cohort.plan.grid
     factors = [cohort.factors[factor] for factor in fitted.plan.factors]
     variables = [name for factor in factors if not factor.expression.of_time for name in factor.names]
@@ -37,7 +117,9 @@ def definition(cohort: Cohort, fitted: Fitted) -> str:
         {
             "settings": fitted.plan.settings.model_dump(include=set(Model.model_fields)),
             "grid": {"width": grid.width, "breaks": grid.breaks, "calendar": grid.calendar},
-            "event_first": cohort.plan.event_first,
+            "degrees_of_freedom": fitted.fit.degrees_of_freedom,
+            "ranges": {name: own.tolist() for name, own in support.ranges.items() if name in variables},
+            "levels": {name: _packed(own) for name, own in support.levels.items() if name in variables},
             "intervals": [cohort.intervals.start, cohort.intervals[-1]],
             "live": predictor.design.live.tolist(),
             "present": {name: own.tolist() for name, own in fitted.fit.survey.present.items()},
@@ -60,21 +142,31 @@ def definition(cohort: Cohort, fitted: Fitted) -> str:
     )
 
 
-def triangle(fitted: Fitted) -> Array:
-    """Empty if there is no covariance, as with a single cluster."""
-    covariance = fitted.fit.covariance_for_tests
-    return covariance[np.tri(len(covariance), dtype=bool)] if np.isfinite(covariance).all() else np.empty(0)
+def _packed(bits: Array) -> str:
+    return b64encode(np.packbits(bits).tobytes()).decode()
+
+
+def _triangle(fitted: Fitted) -> Array:
+    """Empty if some estimate has no standard error."""
+    fit = fitted.fit
+    covariance = max(
+        fit.for_tests(fit.covariance, fit.covariance_model), key=lambda own: (own * fit.point.information).sum()
+    )
+    return (
+        covariance[np.tri(len(covariance), dtype=bool)]
+        if np.isfinite(fitted.covariances_for_tests).all()
+        else np.empty(0)
+    )
 
 
 class StoredModel:
-    def __init__(self, results: Results, name: str | None) -> None:
+    def __init__(self, results: StoredResults, name: str | None) -> None:
         with results.connect() as db:
             self.results, self.name = results, results.model_name(name)
-            models = Object(store_of(results.schema), "models").path
-            self.kept = json.loads(
-                db.row("6_prediction/stored:definition", models=models, name=self.name)["definition"]
-            )
-            lower = numbers_of(db.arrow("6_prediction/stored:covariance", models=models, name=self.name).column(0))
+            own = {"models": Object(store_of(results.schema), "models").path, "name": self.name}
+            self.kept: dict[str, Any] = json.loads(db.row("6_prediction/definition", own)["definition"])
+            lower = numbers_of(db.arrow("6_prediction/covariance", own).column(0))
+        self.degrees_of_freedom = self.kept.get("degrees_of_freedom", np.inf)
         self.settings = Model.model_validate(self.kept["settings"])
         grid = self.kept["grid"]
         self.grid = Grid(grid["width"], grid["breaks"] and tuple(grid["breaks"]), None, grid["calendar"])
@@ -83,6 +175,16 @@ class StoredModel:
             self.covariance = np.zeros((len(self.kept["coefficients"]),) * 2)
             below = np.tri(len(self.covariance), dtype=bool)
             self.covariance[below] = self.covariance.T[below] = lower
+
+    def support(self) -> Support | None:
+        """None in format version 1, which did not store it."""
+        if "ranges" not in self.kept:
+            return None
+        size, levels = len(self.kept["live"]), {}
+        for name, packed in self.kept["levels"].items():
+            count = size * len(self.kept["present"][name])
+            levels[name] = np.unpackbits(np.frombuffer(b64decode(packed), np.uint8), count=count).reshape(size, -1) > 0
+        return Support({name: np.array(own) for name, own in self.kept["ranges"].items()}, levels)
 
     def intervals(self, risk_sets: RiskSets) -> range:
         first, last = self.kept["intervals"]
@@ -106,7 +208,7 @@ class StoredModel:
             if factor.is_category and not expression.of_time:
                 present = self.kept["present"][factor.names[0]]
                 known.append(replace(factor, levels=tuple(v for v, seen in zip(levels, present, strict=False) if seen)))
-        require_known_levels(risk_sets.parts, known)
+        _require_known_levels(risk_sets, known)
         return frozen
 
     def predictor(self, cohort: Cohort, model: ModelPlan) -> Predictor:
@@ -127,7 +229,7 @@ class StoredModel:
         ]
         design = Design(terms, parameters, space, np.array(self.kept["live"]))
         link, beta = LINKS[self.settings.link], np.array(self.kept["coefficients"], float)
-        return Predictor(cohort.scope(model), link, design, LimitTable(limits, terms, space), space.lengths, beta)
+        return Predictor(cohort.response(model), link, design, LimitTable(limits, terms, space), space.lengths, beta)
 
     def require_same_grid(self, grid: Grid) -> None:
         own, shared = self.grid, min(len(self.grid.breaks or ()), len(grid.breaks or ()))
@@ -137,3 +239,14 @@ class StoredModel:
             (grid.breaks or ())[:shared],
         ):
             raise ConfigError("intervals differ from those that the model was fitted on. Use the same width or breaks.")
+
+
+def _require_known_levels(risk_sets: RiskSets, factors: list[Frozen]) -> None:
+    problems = [
+        f"{factor.name} has levels that the model has not seen: {some(sorted(map(label, unseen)))}. Recode them as one "
+        f"of {some(factor.labels or (), 10)}."
+        for factor, levels in zip(factors, levels_of(risk_sets.parts, factors), strict=True)
+        if (unseen := levels - set(factor.levels or ()))
+    ]
+    if problems:
+        raise DataError(*problems)

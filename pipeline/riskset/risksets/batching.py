@@ -1,5 +1,6 @@
 """A part's spells, read through Arrow and cut into batches of whole units."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -9,104 +10,119 @@ import numpy as np
 
 from riskset.engine.database import Database
 from riskset.engine.parts import Part
-from riskset.engine.streams import columns_of, numbers_of, stream
+from riskset.engine.streams import columns_of, numbers_of
 from riskset.engine.totals import Array
 from riskset.glm.batch import Batch, Stretches
 from riskset.glm.compiled import compiled
-from riskset.plan.plan import Plan
-from riskset.risksets.variables import Frozen
+from riskset.plan.order import Order
+from riskset.risksets.factors import Frozen
 
 SHARE_OF_MEMORY_PER_READ = 0.13
 VALUES_PER_BATCH = 1 << 21
 BYTES_PER_ROW_IN_FLIGHT = 1_200
 ENOUGH_BATCHES, FEWEST_ROWS = 16, 100_000  # so that a middling cohort uses every thread
 FIXED_COLUMNS = 6
+LENGTH = "(last_t - first_t + 1)::INTEGER"
 
 
 @dataclass(frozen=True)
 class Layout:
     """What the batches hold."""
 
-    plan: Plan
+    order: Order
     variables: Mapping[str, str]  # name: SQL
     spells: int  # in an average part
     first_t: int
     batch_rows: int
     groups: Frozen | None  # of the survival curve
-    keyed: bool  # whether the bootstrap needs each unit's key
+    keyed: bool  # whether each unit needs a key to draw its weight from
     keeps_ids: bool  # whether each person's number must lead back to their id
 
+    @property
+    def facts(self) -> dict[str, str]:
+        """The SQL of all that a response asks of a spell, by the name that the response has for it."""
+        responses = [self.order.risk_set, *map(self.order.response, self.order.plan.models)]
+        facts = {own.last_t: f"({own.last_t} - first_t + 1)::INTEGER" for own in responses} | {"last_t": LENGTH}
+        conditions = [condition for own in responses for condition in (own.ones, own.eligible) if condition]
+        return facts | {condition: f"coalesce(({condition})::TINYINT, -1)::TINYINT" for condition in conditions}
 
-def make_batches(part: Part, layout: Layout) -> Part:
-    plan, size = layout.plan, layout.spells * (len(layout.variables) + FIXED_COLUMNS) * 8
+
+def make_batches(db: Database, part: Part, layout: Layout) -> Part:
+    plan, size = layout.order.plan, layout.spells * (len(layout.variables) + FIXED_COLUMNS) * 8
+    fields = {"first": f"(first_t - {layout.first_t})::INTEGER", "outcome": "outcome"}
     # With one spell each, people need bringing together only if something refers to them.
-    numbered = not plan.one_spell_each or plan.weighted or layout.keeps_ids or bool(plan.cluster)
-    with part.database() as db:
-        db.run("2_risk_sets/01_grid", plan=plan)
-        collapse = not numbered and (db.row("3_statistics/02_cells:estimate", plan=plan)["share"] or 1) < 0.5
-        if collapse:
-            db.run("3_statistics/02_cells:collapse", plan=plan)
-            size //= 2
-        if numbered:
-            db.run("3_statistics/01_numbered", plan=plan, keyed=layout.keyed)
-            part.keep(db, ["numbered"] * layout.keeps_ids)
-        reads = 1 if collapse else max(ceil(size / (db.budget.memory * SHARE_OF_MEMORY_PER_READ)), 1)
-        return part.store(
-            (one for read in range(reads) for one in _read(db, layout, collapse, numbered, read, reads)), size
-        )
+    if not plan.one_spell_each or plan.weighted or layout.keeps_ids or plan.cluster:
+        db.run("3_batches/01_numbered", plan=plan, keyed=layout.keyed)
+        part.keep(db, ["numbered"] * layout.keeps_ids)
+        relation = "spells JOIN numbered USING (id)"
+        fields |= {name: name for name in ("person", *["unit"] * plan.cluster, *["key"] * layout.keyed)}
+    elif (db.row("3_batches/01_distinct_share")["share"] or 1) < 0.5:
+        db.run("3_batches/01_counted")
+        relation, size, fields["count"] = "counted", size // 2, "people::DOUBLE"
+    else:
+        relation = "spells"
+    fields |= {"weight": f"sampling_weight * {fields.get('count', 1)}"} if plan.sampling_weight else {}
+    fields |= {name: name for name in ("exposure", "length") if name in plan.built}
+    reads = 1 if "count" in fields else max(ceil(size / (db.budget.memory * SHARE_OF_MEMORY_PER_READ)), 1)
+    # Each of several reads takes whole units.
+    shares = [f"hash({plan.unit}::VARCHAR) % {reads} = {read}" for read in range(reads)] if reads > 1 else ["TRUE"]
+    return part.store((batch for share in shares for batch in _read(db, layout, relation, fields, share)), size)
 
 
-def _read(db: Database, layout: Layout, collapse: bool, numbered: bool, read: int, reads: int) -> Iterator[Batch]:
-    """The narrow fields say where each cell belongs. Its variables are then streamed straight to that place."""
-    share, width = {"layout": layout, "read": read, "reads": reads}, len(layout.variables)
-    fields = columns_of(db.arrow("3_statistics/02_cells:fields", collapse=collapse, numbered=numbered, **share))
-    places = _put_in_time_order(fields) if numbered else np.arange(len(fields["first"]))
-    person = fields.pop("person") if numbered else np.arange(len(places))
-    unit = fields.pop("unit", person)
+def _read(db: Database, layout: Layout, relation: str, fields: dict[str, str], share: str) -> Iterator[Batch]:
+    """One result has each spell's variables beside the narrow columns that say where they belong."""
+    facts, width = {f"fact_{k}": name for k, name in enumerate(layout.facts)}, len(layout.variables)
+    narrow = fields | {column: layout.facts[name] for column, name in facts.items()}
+    wide = {f"value_{k}": f"coalesce({sql}, 'NaN'::DOUBLE)" for k, sql in enumerate(layout.variables.values())}
+    table = db.arrow("3_batches/02_spells", fields=narrow | wide, relation=relation, share=share)
+    columns, chunks = columns_of(table.select(list(narrow))), deque(table.to_batches())
+    del table
+    places = _put_in_time_order(columns)
+    known = {name: columns.pop(column) for column, name in facts.items()}
+    person = columns.pop("person", places)
+    unit = columns.pop("unit", person)
     start = np.zeros(len(places) + 1, np.int64)
-    np.cumsum(fields.pop("intervals"), out=start[1:])
+    np.cumsum(known["last_t"], out=start[1:])
     fitting = db.budget.memory // (db.budget.threads * BYTES_PER_ROW_IN_FLIGHT)
     most_rows = min(layout.batch_rows, max(min(fitting, start[-1] // ENOUGH_BATCHES + 1), FEWEST_ROWS))
     edges = np.array(_edges(unit, start, most_rows, VALUES_PER_BATCH // (width + FIXED_COLUMNS)))
-
     values, done = np.empty(width * len(places)), 0
-    for chunk in stream(db, "3_statistics/02_cells:values", collapse=collapse, **share) if width else ():
+    while chunks:  # Each is let go as soon as its variables are in place.
+        chunk = chunks.popleft()
         own, done = places[done : done + len(chunk)], done + len(chunk)
-        for variable, column in enumerate(chunk.columns):
-            _scatter(numbers_of(column), own, edges, variable, width, values)
-
+        for variable, name in enumerate(wide):
+            _scatter(numbers_of(chunk[name]), own, edges, variable, width, values)
     observed: Sequence[Stretches | None] = [None] * (len(edges) - 1)
-    if layout.plan.weighted:
-        observed = _cut_stretches(columns_of(db.arrow("3_statistics/02_cells:stretches", **share)), person[edges[1:-1]])
+    if layout.order.plan.weighted:
+        (group,) = layout.groups.variables.values() if layout.groups else ["NULL"]
+        table = db.arrow("3_batches/03_stretches", group=group, first_t=layout.first_t, share=share)
+        observed = _cut_stretches(columns_of(table), person[edges[1:-1]])
     ones = np.ones(np.diff(edges).max())
     for (begin, end), stretches in zip(pairwise(edges), observed, strict=True):
-        columns = {name: column[begin:end] for name, column in fields.items()}
-        count = columns.pop("count", ones[: end - begin])
+        own_columns = {name: column[begin:end] for name, column in columns.items()}
+        count = own_columns.pop("count", ones[: end - begin])
         yield Batch(
             person=person[begin:end],
             unit=unit[begin:end],
             start=start[begin : end + 1] - start[begin],
             values=values[width * begin : width * end].reshape(width, end - begin),
+            facts={name: fact[begin:end] for name, fact in known.items()},
             count=count,
-            weight=columns.pop("weight", count),
+            weight=own_columns.pop("weight", count),
             stretches=stretches,
-            **columns,
+            **own_columns,
         )
 
 
-def _put_in_time_order(fields: dict[str, Array]) -> Array:
-    """Sorts the fields by person and time. Returns, for each cell as it is stored, its place among them."""
-    stored = fields.pop("stored")
-    if (order := _sorting(fields["person"] << 32 | fields["first"])) is not None:
-        fields.update({name: column[order] for name, column in fields.items()})
-        stored = stored[order]
-    places = _sorting(stored)
-    return np.arange(len(stored)) if places is None else places
-
-
-def _sorting(keys: Array) -> Array | None:
-    """None if they are in order already."""
-    return None if (keys[1:] > keys[:-1]).all() else np.argsort(keys, kind="stable")
+def _put_in_time_order(columns: dict[str, Array]) -> Array:
+    """Sorts the columns by person and time. Returns each spell's place among them."""
+    places = np.arange(len(columns["first"]))
+    keys = columns["person"] << 32 | columns["first"] if "person" in columns else places
+    if not (keys[1:] > keys[:-1]).all():
+        order = np.argsort(keys, kind="stable")
+        columns.update({name: column[order] for name, column in columns.items()})
+        places[order] = places.copy()
+    return places
 
 
 @compiled

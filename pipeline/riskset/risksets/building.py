@@ -1,18 +1,19 @@
 """One part's risk sets: the scripts of `sql/2_risk_sets` in order, each followed by its checks."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
+from riskset.config.quoting import column, generated
 from riskset.engine.database import Database, Row
 from riskset.engine.parts import Part
-from riskset.engine.totals import Largest
-from riskset.errors import ConfigError
+from riskset.plan.order import EVENTS, Exits, Order
 from riskset.plan.plan import DatedTable, Plan
 from riskset.plan.statuses import canonical
 
 IRREGULAR_ROWS_LISTED = 1_000
 FEW_THREADS = 4
-TRIAL_STEP = " (in step checks/trial)"
+LONGEST_LIFE = 150 * 365.25  # days
 
 
 class Offence(NamedTuple):
@@ -20,140 +21,162 @@ class Offence(NamedTuple):
     ids: list[object]
 
 
-class Report(NamedTuple):
-    """What building found. Reports of several parts add up."""
+class Census(NamedTuple):
+    """What building found. Those of several parts add up."""
 
     counts: dict[str, int]
     defects: dict[str, int]  # rows, by what is wrong with them
     unlisted: dict[object, int]  # rows, by status
     offences: dict[tuple[str, ...], Offence]
-    extent: dict[str, Largest]
-    exclusions: dict[str, tuple[int, int, int]]
-    ages: dict[tuple[str, int], tuple[float, float, Largest]]
+    ends: list[Row]  # of follow-up, as checks/exits.sql has them
+    first_intervals: list[int]
+    returning: list[Offence]  # people who are at risk again after an interval away
+    events_after_deviation: dict[int, int]  # by cause
+    clocks: list[dict[str, str]]  # each part's: for a measured column, the one whose times it shares
     irregular: list[Row]
 
     @property
     def intervals(self) -> range:
-        return range(-self.extent["-first"].value, self.extent["last"].value + 1) if self.extent else range(0)
+        last = max((row["last_t"] for row in self.ends), default=None)
+        return range(0) if last is None else range(min(self.first_intervals, default=1), last + 1)
+
+    @property
+    def exits(self) -> dict[int, Exits]:
+        """Within the horizon: by cause, and of all the events."""
+        exits: dict[int, Exits] = {}
+        for row in self.ends:
+            if row["outcome"] and not row["is_past_horizon"]:
+                own = exits.get(kind := max(row["outcome"], EVENTS), Exits())
+                exits[kind] = Exits(own.people + row["people"], own.on_boundaries + row["on_boundaries"])
+        return exits
+
+    def is_too_long(self, plan: Plan) -> bool:
+        outlives = plan.dates and not plan.grid.horizon and any(row["longest"] > LONGEST_LIFE for row in self.ends)
+        return outlives or len(self.intervals) > plan.most_intervals
 
 
-def build(part: Part, plan: Plan, audit: bool) -> Report:
+def build(part: Part, plan: Plan, audit: bool) -> Census:
     """Makes no spells if a check fails. With `audit`, irregular rows are listed."""
-    report = Report({}, {}, {}, {}, {}, {}, {}, [])
+    census = Census({}, {}, {}, {}, [], [], [], {}, [], [])
     with part.database(of_sources=True) as db:
-        _read_followup(db, plan, report)
+        _find_people(db, plan, census)
         if audit:
-            report.irregular.extend(db.rows("checks/irregular_rows", plan=plan, most=IRREGULAR_ROWS_LISTED))
-        _join_rows(db, plan, report)
-        clocks = {name: clock for table in plan.dated for name, clock in _read_dated(db, plan, table, report).items()}
-        if report.defects or report.unlisted or report.offences or len(report.intervals) > plan.most_intervals:
-            return report
-        _make_spells(db, plan, clocks)
-        _count(db, plan, clocks, report)
-        part.keep(db, ["spells", "excluded", *["observed"] * plan.weighted])
-    return report
+            census.irregular.extend(db.rows("checks/irregular_rows", most=IRREGULAR_ROWS_LISTED))
+        clocks = {name: own for table in plan.dated for name, own in _read_dated(db, plan, table, census).items()}
+        if census.defects or census.unlisted or census.offences or census.is_too_long(plan):
+            return census
+        _make_histories(db, plan, clocks)
+        db.run("2_risk_sets/15_excluded")
+        if plan.weighted:
+            db.run("2_risk_sets/16_observed", plan=plan)
+        _count(db, plan, clocks, census)
+        part.keep(db, ["histories", "left_out", *["observed"] * plan.weighted])
+        census.clocks.append(clocks)
+    return census
 
 
-def spell_types(db: Database, plan: Plan) -> dict[str, str]:
-    """Bind the history to empty tables, so that its errors come before the heavy work. Returns the spells' columns."""
-    clocks = {name: name for table in plan.measurements for name in table.columns}
-    db.run("2_risk_sets/01_grid", plan=plan)
-    try:
-        return db.types("checks/trial", plan=plan, clocks=clocks)
-    except ConfigError as error:
-        entries = [entry for step in plan.history.steps for entry in step]
-        for count, entry in enumerate(entries, 1):
-            shorter = replace(plan, history=replace(plan.history, steps=[[one] for one in entries[:count]]))
-            try:
-                db.types("checks/trial", plan=shorter, clocks=clocks)
-            except ConfigError as own:
-                raise ConfigError(f"{entry.key}: {str(own).splitlines()[0].removesuffix(TRIAL_STEP)}") from None
-        raise error
+@contextmanager
+def spells_of(part: Part, order: Order) -> Iterator[Database]:
+    """A built part's database, with the views that follow from the order within an interval."""
+    with part.database() as db:
+        db.run("2_risk_sets/17_ties", order=order, histories="histories", left_out="left_out")
+        yield db
 
 
-def _read_followup(db: Database, plan: Plan, report: Report) -> None:
-    db.run("2_risk_sets/01_grid", plan=plan)
-    db.run("2_risk_sets/02_input", plan=plan)
-    if plan.layout == "visits":
-        db.run("2_risk_sets/03_visits", plan=plan)
-    outcomes, rows = {}, 0
-    for row in db.rows("checks/defects:census", plan=plan):
+def define_grid(db: Database, plan: Plan) -> None:
+    db.run("2_risk_sets/01_settings", plan=plan)
+    db.run(f"2_risk_sets/02_clock_{'dates' if plan.dates else 'numbers'}")
+    db.run("2_risk_sets/03_grid", grid=plan.grid)
+
+
+def read_input(db: Database, plan: Plan) -> list[Row]:
+    """Returns the count of its rows by status and defect."""
+    define_grid(db, plan)
+    for table in (plan.followup, *plan.dated):
+        db.run("2_risk_sets/04_stated", table=table)
+    db.run(f"2_risk_sets/05_input_{plan.layout.replace('people', 'spans')}", plan=plan)
+    return db.rows("checks/defects")
+
+
+def _find_people(db: Database, plan: Plan, census: Census) -> None:
+    outcomes, counts = {}, read_input(db, plan)
+    for row in counts:
         status, outcome = row["status"], plan.statuses.outcomes.get(canonical(row["status"]))
-        rows += row["rows"]
         if row["defect"]:
-            report.defects[row["defect"]] = report.defects.get(row["defect"], 0) + row["rows"]
+            census.defects[row["defect"]] = census.defects.get(row["defect"], 0) + row["rows"]
         elif outcome is None and not row["unread"]:
-            report.unlisted[status] = row["rows"]
-        outcomes[status] = outcome
-    report.counts["input_rows"] = rows
-    db.run("2_risk_sets/04_followup", plan=plan, sound=not report.defects, outcomes=sorted(outcomes.items(), key=str))
+            census.unlisted[status] = row["rows"]
+        if outcome:
+            outcomes[status] = outcome
+    census.counts["input_rows"] = sum(row["rows"] for row in counts)
+    source = "sound_input" if census.defects else "input"
+    db.run("2_risk_sets/06_followup", input=source, outcomes=sorted(outcomes.items(), key=str))
+    is_in_order = _is_in_order(db, "followup", "id", "entry")
+    if plan.layout == "people":
+        db.run("2_risk_sets/07_people_one_row")
+        faults = [] if is_in_order else db.rows("checks/duplicates")
+    else:
+        db.run("2_risk_sets/07_people_many_rows", plan=plan, is_in_order=is_in_order)
+        faults = db.rows("checks/overlaps", plan=plan)
+        census.counts.update(db.row("checks/gaps"))
+        if (first := census.counts.pop("first_t")) is not None and plan.layout == "periods":
+            census.first_intervals.append(first)
+    census.offences.update({(row["fault"],): Offence(row["people"], row["ids"]) for row in faults})
+    census.ends.extend(db.rows("checks/exits"))
 
 
-def _join_rows(db: Database, plan: Plan, report: Report) -> None:
-    in_order = _in_order(db, "followup", "_id", "_entry")
-    if plan.layout != "people":
-        db.run("2_risk_sets/05_edges", plan=plan, in_order=in_order)
-    for row in () if in_order and plan.layout == "people" else db.rows("checks/people", plan=plan):
-        report.offences[row["fault"],] = Offence(row["people"], row["ids"])
-    db.run("2_risk_sets/06_stretches", plan=plan)
-    if plan.layout != "people":
-        report.counts.update(db.row("checks/gaps"))
-    extent = db.row("checks/extent", plan=plan)
-    if extent["stretches"]:
-        report.extent.update({"-first": Largest(-extent["first_t"]), "last": Largest(extent["last_t"])})
-
-
-def _in_order(db: Database, relation: str, person: str, time: str) -> bool:
+def _is_in_order(db: Database, relation: str, person: str, time: str) -> bool:
     # Threads enough would sort faster than one of them reads in order.
     return db.budget.threads <= FEW_THREADS and not db.rows("checks/disorder", relation=relation, id=person, time=time)
 
 
-def _read_dated(db: Database, plan: Plan, table: DatedTable, report: Report) -> dict[str, str]:
-    """Returns each measured column's clock: the column whose times it shares."""
-    db.run("2_risk_sets/08_dated", plan=plan, table=table)
-    census = db.row("checks/dated:census", table=table)
-    report.counts[f"unmatched {table.key}"], report.counts[f"matched {table.key}"] = (
-        census["unmatched"],
-        census["matched"],
-    )
-    if census["incomplete"]:
-        report.defects[table.key] = census["incomplete"]
-    if table.variable:
-        if missing := sum(census["matched"] - filled for filled in census["filled"]):
-            report.offences["no_amount", table.key] = Offence(missing, [])
-        return {}
-    if not _in_order(db, f"{table.name}_source", table.id, table.time):
+def _read_dated(db: Database, plan: Plan, table: DatedTable, census: Census) -> dict[str, str]:
+    """Returns each measured column's clock."""
+    db.run("2_risk_sets/08_dated", table=table)
+    found = db.row("checks/dated:census", table=table)
+    census.counts.update({f"unmatched {table.key}": found["unmatched"], f"matched {table.key}": found["id"]})
+    if found["incomplete"]:
+        census.defects[table.key] = found["incomplete"]
+    if missing := found["id"] - found["x_amount"] if table.aggregate == "sum" else 0:
+        census.offences["no_amount", table.key] = Offence(missing, [])
+    if table.columns and not _is_in_order(db, f"{table.name}_stated", "person", "moment"):
+        names = {generated(name): name for name in table.columns}
         for row in db.rows("checks/dated:conflicts", table=table):
-            report.offences["conflict", table.key, row["name"]] = Offence(row["people"], row["ids"])
-    full = [name for name, filled in zip(table.columns, census["filled"], strict=True) if filled == census["matched"]]
-    return {name: full[0] if name in full else name for name in table.columns}
+            census.offences["conflict", table.key, names[row["name"]]] = Offence(row["people"], row["ids"])
+    full = [name for name in table.columns if found[generated(name)] == found["id"]]
+    return {
+        name: full[0] if name in full and generated(name) not in plan.history.aged else name for name in table.columns
+    }
 
 
-def _make_spells(db: Database, plan: Plan, clocks: dict[str, str]) -> None:
-    db.run("2_risk_sets/07_covered", plan=plan)
+def _make_histories(db: Database, plan: Plan, clocks: dict[str, str]) -> None:
+    for table in plan.measurements:
+        timed = {column(clocks[name]): column(clocks[name], "at") for name in table.columns}
+        db.run("2_risk_sets/09_measurements", table=table, timed=timed)
     for table in plan.records:
-        db.run("2_risk_sets/09_records", plan=plan, table=table)
-    db.run("2_risk_sets/10_carried", plan=plan, clocks=clocks)
-    db.run("2_risk_sets/11_history", plan=plan, clocks=clocks)
-    if plan.rules:
-        db.run("2_risk_sets/12_rules", plan=plan)
-    db.run("2_risk_sets/13_excluded", plan=plan)
-    if plan.weighted:
-        db.run("2_risk_sets/14_observed", plan=plan)
+        db.run("2_risk_sets/09_records", table=table)
+    db.run("2_risk_sets/10_covered")
+    db.run("2_risk_sets/11_carried", plan=plan)
+    if plan.exposure:
+        db.run("2_risk_sets/12_exposures")
+    db.run("2_risk_sets/13_histories", plan=plan)
+    db.run("2_risk_sets/14_rules" if plan.rules else "2_risk_sets/14_no_rules")
 
 
-def _count(db: Database, plan: Plan, clocks: dict[str, str], report: Report) -> None:
-    placed = db.row("checks/spells", plan=plan)
-    for row in db.rows("checks/exclusions", plan=plan, placed=placed):
-        report.exclusions[row["reason"]] = row["rows"], row["people"], row["exits"]
-    report.counts.update(spells=placed["spells"], censored=placed["censored"])
-    if not plan.measurements:
-        return
-    if plan.censored_exit is None and plan.layout in ("people", "spans"):
-        report.counts.update(db.row("checks/dated:exits_on_measurements", plan=plan))
-    distinct = list(dict.fromkeys(clocks.values()))
-    for row in db.rows("checks/measurement_ages", plan=plan, clocks=distinct):
-        for name, clock in clocks.items():
-            count, total, longest = row["ages"][distinct.index(clock)]
-            if count:
-                report.ages[name, row["t"]] = count, total, Largest(longest)
+def _count(db: Database, plan: Plan, clocks: dict[str, str], census: Census) -> None:
+    census.counts.update(db.row("checks/spells"))
+    if census.counts.get("gaps"):
+        census.returning.extend(Offence(row["people"], row["ids"]) for row in db.rows("checks/skipped_intervals"))
+    if plan.measurements and plan.layout in ("people", "spans") and not plan.knows_censored_exit:
+        tables = [table.name for table in plan.measurements]
+        census.counts.update(db.row("checks/dated:exits_on_measurements", tables=tables))
+    if plan.rules and census.counts["events"] and (plan.dated or plan.layout == "spans"):
+        logged = len(db.log)
+        db.run("checks/deviations:open")
+        for table in plan.dated:
+            db.run("2_risk_sets/08_dated", table=table)
+        _make_histories(db, plan, clocks)
+        found = db.rows("checks/deviations:count")
+        db.run("checks/deviations:close")
+        census.events_after_deviation.update({row["cause"]: row["events"] for row in found})
+        del db.log[logged:]  # A check is no part of the script that builds the risk sets.

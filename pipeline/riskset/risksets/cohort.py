@@ -2,30 +2,40 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
 
-from riskset.config.quoting import identifier
+from riskset.config.quoting import generated
 from riskset.engine.database import Database
-from riskset.engine.parts import PartBatches, Parts
-from riskset.engine.totals import Array
+from riskset.engine.parts import Part, PartBatches, Parts
+from riskset.engine.totals import Array, Largest, added
 from riskset.errors import ConfigError, DataError, some
 from riskset.glm.fit import Problem
 from riskset.glm.flow import Flow, flow
 from riskset.glm.links import LINKS
 from riskset.glm.profile import Profile, profiles
-from riskset.glm.scope import Scope
+from riskset.glm.response import Response
 from riskset.glm.terms import INTERVAL, Factor, Space, most_parameters, term_name
-from riskset.plan.formula import Expression, column
+from riskset.plan.formula import Expression
 from riskset.plan.models import INTERVALS, MOST_PARAMETERS, ModelPlan
+from riskset.plan.order import Order
 from riskset.plan.plan import Plan
 from riskset.risksets.batching import Layout, make_batches
+from riskset.risksets.building import Census, define_grid, spells_of
+from riskset.risksets.factors import Frozen
+from riskset.risksets.knots import Sample, SpellValues, with_knots
 from riskset.risksets.risk_sets import RiskSets, Workspace
-from riskset.risksets.variables import Frozen, Sample, distinct_levels, freeze, with_knots, with_levels
 
-MOST_GROUPS = 100
 LIKE_AN_ID = 100, 0.9  # at least this many levels, and this many per person
+
+
+class Accounts(NamedTuple):
+    """What can be counted only once the order within an interval is settled."""
+
+    excluded: dict[str, tuple[int, int]]  # rows and people, by reason
+    ages: dict[tuple[str, int], tuple[float, float, Largest]]  # how many, their sum and the longest, by column and t
 
 
 @dataclass(frozen=True)
@@ -34,10 +44,18 @@ class Cohort:
     parts: Parts
     intervals: range
     factors: dict[Expression, Frozen]
-    groups: Frozen | None  # of the survival curve
     profiles: dict[str, Profile]
-    flow: Flow  # of the risk sets themselves, whatever the model
+    flow: Flow  # of the risk sets themselves, with censoring of any cause
+    accounts: Accounts
     of_time: dict[str, Array]
+
+    @property
+    def order(self) -> Order:
+        return self.risk_sets.order
+
+    @property
+    def census(self) -> Census:
+        return self.risk_sets.census
 
     @property
     def plan(self) -> Plan:
@@ -69,12 +87,12 @@ class Cohort:
         reference = frozen.reference(expression.reference)
         return Factor(expression.name, frozen.names, expression.of_time, labels, reference, binary, expression.identity)
 
-    def scope(self, model: ModelPlan) -> Scope:
-        required = [name for factor in model.required for name in self.factors[factor].names]
-        required += [model.eligible] if model.eligible else []
-        index = self.space.index
-        incomplete = tuple(index[name] for name in required if not self.profiles[name].complete)
-        return Scope(model.cause, model.left_out, model.by_rule, index.get(model.eligible or ""), incomplete)
+    def response(self, model: ModelPlan) -> Response:
+        names = [name for factor in model.covariates for name in self.factors[factor].names]
+        needs = tuple(self.space.index[name] for name in names if not self.profiles[name].complete)
+        return Response(
+            *self.order.response(model), needs, self.response(model.stabilises) if model.stabilises else None
+        )
 
     def problem(self, model: ModelPlan) -> Problem:
         by_expression = {factor: self.factor(factor) for factor in model.factors}
@@ -95,7 +113,8 @@ class Cohort:
                 f"{term_name(largest)}, and the limit is {MOST_PARAMETERS:,}. {remedy}"
             )
         settings = model.settings
-        return Problem(terms, self.space, self.scope(model), LINKS[settings.link], settings.penalty == "firth")
+        link, firth = LINKS[settings.link], settings.penalty == "firth"
+        return Problem(terms, self.space, self.response(model), link, firth, self.plan.cluster)
 
 
 def prepare(
@@ -105,68 +124,73 @@ def prepare(
     intervals: range | None = None,
 ) -> Cohort:
     """A stored model brings its own `frozen` factors and `intervals`, and needs every person apart."""
-    plan, weights = risk_sets.plan, work.config.weights
-    intervals = intervals or risk_sets.report.intervals
+    plan, census, weights = risk_sets.plan, risk_sets.census, work.config.weights
+    intervals, order, parts = intervals or census.intervals, risk_sets.order, risk_sets.parts
     with work.progress.step("aggregating"):
-        factors = dict(frozen or {})
-        rest = {key: factor for key, factor in risk_sets.factors.items() if key not in factors}
-        factors |= freeze(risk_sets.parts, plan, rest, risk_sets.report.counts["censored"] > 0)
+        factors = {key: factor for key, factor in risk_sets.factors.items() if not key.of_time} | dict(frozen or {})
+        for key, factor in factors.items():
+            if isinstance(key.knots, int) and not factor.knots:
+                factors[key] = with_knots(factor, SpellValues(parts, order, key), census.counts["censored"] > 0)
         variables = {
             name: sql for key, factor in factors.items() if not key.of_time for name, sql in factor.variables.items()
         }
-        variables |= {
-            model.eligible: f"{identifier(model.eligible)}::DOUBLE" for model in plan.models if model.eligible
-        }
-        groups = _groups(risk_sets.parts, plan.group) if plan.group else None
-        keyed, keeps_ids = bool(weights and weights.bootstrap), frozen is not None
-        spells = risk_sets.report.counts["spells"] // len(risk_sets.parts.parts)
-        layout = Layout(
-            plan, variables, spells, intervals.start, work.config.resources.batch_rows, groups, keyed, keeps_ids
+        keyed, spells = plan.cluster or bool(weights and weights.bootstrap), census.counts["spells"] // len(parts.parts)
+        batch_rows, keeps_ids = work.config.resources.batch_rows, frozen is not None
+        layout = Layout(order, variables, spells, intervals.start, batch_rows, risk_sets.groups, keyed, keeps_ids)
+        prepared = list(parts.executor.map(_prepare_part, list(zip(parts.parts, census.clocks, strict=True)), layout))
+        parts, accounts = (
+            replace(parts, parts=[part for part, _ in prepared]),
+            reduce(added, (own for _, own in prepared)),
         )
-        parts = replace(risk_sets.parts, parts=list(risk_sets.parts.map(make_batches, layout)))
         batches = PartBatches(parts)
-        events = tuple(range(-len(plan.statuses.events), 0)) if plan.event_first else ()
-        counted = batches.total(flow, Scope(1, events, False, None, ()), len(intervals))
+        counted = batches.total(flow, Response(*order.risk_set), len(intervals))
         if not counted.people:
-            reasons = [f"{reason} ({rows:,})" for reason, (rows, _, _) in risk_sets.report.exclusions.items() if rows]
+            reasons = [f"{reason} ({rows:,})" for reason, (rows, _) in accounts.excluded.items() if rows]
             raise DataError(
                 f"Nobody is at risk at the start of any interval. Rows left out: {some(reasons)}. "
                 "Check the origin, the times and intervals."
             )
         for key, factor in risk_sets.factors.items():
-            if key.of_time and key not in factors:
+            if key not in factors:
                 factors[key] = _frozen_in_time(work.db, factor, intervals, counted)
         of_time = time_variables(work.db, [f for key, f in factors.items() if key.of_time], intervals, counted.at_risk)
         found = dict(zip(variables, profiles(batches, len(variables)), strict=True))
-    return Cohort(risk_sets, parts, intervals, factors, groups, found, counted, of_time)
+    return Cohort(risk_sets, parts, intervals, factors, found, counted, accounts, of_time)
 
 
-def _groups(parts: Parts, name: str) -> Frozen:
-    factor = Frozen(column("_group"), is_text=True, is_category=True)
-    (levels,) = parts.total(distinct_levels, [factor], "observed")
-    if len(levels) > MOST_GROUPS:
-        raise ConfigError(f"weights.by: '{name}' has more than {MOST_GROUPS} values. Group them under history.")
-    try:
-        return replace(factor, levels=tuple(sorted(levels, key=float)))
-    except ValueError:
-        return with_levels(factor, levels)
+def _prepare_part(own: tuple[Part, dict[str, str]], layout: Layout) -> tuple[Part, Accounts]:
+    (part, clocks), order, accounts = own, layout.order, Accounts({}, {})
+    last_t, grid = order.risk_set.last_t, order.plan.grid
+    with spells_of(part, order) as db:
+        for row in db.rows("checks/exclusions", last_t=last_t):
+            accounts.excluded[row["reason"]] = row["rows"], row["people"]
+        if clocks:
+            define_grid(db, order.plan)
+            since_first = f"{grid.start_of('t')} - {grid.start_of('first_t')}"
+            for row in db.rows(
+                "checks/measurement_ages", last_t=last_t, calendar=grid.calendar, since_first=since_first
+            ):
+                for name in (name for name, clock in clocks.items() if generated(clock, "at") == row["name"]):
+                    accounts.ages[name, row["t"]] = row["n"], row["total"], Largest(row["longest"])
+        return make_batches(db, part, layout), accounts
 
 
 def _over_time(db: Database, expressions: Iterable[str], intervals: range) -> list[list[object]]:
-    rows = db.rows("3_statistics/variables:of_time", expressions=expressions, first=intervals.start, last=intervals[-1])
-    return [[row[name] for row in rows] for name in rows[0]]
+    numbered = {f"e_{number}": sql for number, sql in enumerate(expressions)}
+    rows = db.rows("3_batches/of_time", expressions=numbered, intervals=intervals)
+    return [[row[name] for row in rows] for name in numbered]
 
 
 def _frozen_in_time(db: Database, factor: Frozen, intervals: range, counted: Flow) -> Frozen:
     if factor.expression == INTERVALS:
-        return with_levels(factor, intervals)
+        return factor.with_levels(intervals)
     if not factor.is_category and not isinstance(factor.expression.knots, int):
         return factor
-    (values,) = _over_time(db, [factor.expression.sql + "::VARCHAR" * factor.is_text], intervals)
+    (values,) = _over_time(db, [factor.value], intervals)
     if factor.is_category:
-        return with_levels(factor, {value for value in values if isinstance(value, str | float) and value == value})
+        return factor.with_levels({value for value in values if isinstance(value, str | float) and value == value})
     numbers = np.array(values, float)
-    return with_knots(factor, Sample(numbers, counted.at_risk * np.isfinite(numbers)), counted.all_censored > 0)
+    return with_knots(factor, Sample(numbers, counted.at_risk * np.isfinite(numbers)), bool(counted.ones.any()))
 
 
 def time_variables(db: Database, factors: Iterable[Frozen], intervals: range, at_risk: Array) -> dict[str, Array]:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from riskset.engine.parts import Part
-from riskset.errors import DataError, counted
+from riskset.errors import DataError, counted, ids_of
+from riskset.glm.batch import Batch
 from riskset.plan.models import ModelPlan
-from riskset.risksets.building import Offence
+from riskset.plan.order import Order
+from riskset.risksets.building import Offence, spells_of
 from riskset.risksets.cohort import Cohort
-from riskset.risksets.problems import ids_of
 
 
 def require_fittable(cohort: Cohort) -> None:
@@ -20,7 +21,17 @@ def require_fittable(cohort: Cohort) -> None:
 
 def fitting_problems(cohort: Cohort) -> list[str]:
     problems = [problem for model in cohort.plan.models for problem in row_problems(cohort, model)]
-    return [*problems, *_gap_problems(cohort)]
+    if cohort.plan.cluster and len(cohort.batches.total(_some_units)) < 2:
+        problems.append(
+            "followup.cluster: everybody at risk is in one cluster, so no standard error can be estimated. "
+            "Remove the key, or name a column with several clusters."
+        )
+    return problems
+
+
+def _some_units(batch: Batch) -> set[int]:
+    assert batch.key is not None
+    return {*batch.key[:1].tolist(), *batch.key[-1:].tolist()}
 
 
 def row_problems(cohort: Cohort, model: ModelPlan) -> Iterator[str]:
@@ -32,7 +43,7 @@ def row_problems(cohort: Cohort, model: ModelPlan) -> Iterator[str]:
     }
     if not suspects and not model.eligible:
         return
-    for (fault, name), offence in cohort.parts.total(_offences, model, suspects).items():
+    for (fault, name), offence in cohort.parts.total(_offences, cohort.order, model, suspects).items():
         where = f"{counted(offence.cases, 'risk-set row')} ({ids_of(offence.ids)})"
         if fault == "censored":
             yield f"{model.key}.eligible is false in {where} that end in censoring. Correct the data or the condition."
@@ -42,21 +53,10 @@ def row_problems(cohort: Cohort, model: ModelPlan) -> Iterator[str]:
             yield f"{model.key}: {name} is missing in {where}. Fill it in under history, or set model.missing: drop."
 
 
-def _offences(part: Part, model: ModelPlan, suspects: dict[str, str]) -> dict[tuple[str, str], Offence]:
-    with part.database() as db:
-        rows = db.rows("checks/model_rows", model=model, suspects=suspects)
+def _offences(part: Part, order: Order, model: ModelPlan, suspects: dict[str, str]) -> dict[tuple[str, str], Offence]:
+    response = order.response(model)
+    # A numerator gives its factor to rows outside its risk sets too.
+    last_t = "last_t" if model.role == "numerator" else response.last_t
+    with spells_of(part, order) as db:
+        rows = db.rows("checks/model_rows", last_t=last_t, response=response, suspects=suspects)
     return {(row["fault"], row["name"]): Offence(row["rows"], row["ids"]) for row in rows}
-
-
-def _gap_problems(cohort: Cohort) -> Iterator[str]:
-    if cohort.plan.weighted and cohort.flow.skips and cohort.plan.gaps is None:
-        yield (
-            f"Follow-up has {counted(cohort.flow.skips, 'gap')} after which someone is at risk again "
-            f"({ids_of(cohort.parts.total(ids_with_gaps))}), and weights across a gap need a choice. Set "
-            "followup.gaps: censor to end follow-up there, or uninformative to carry the weight over it."
-        )
-
-
-def ids_with_gaps(part: Part) -> list[object]:
-    with part.database() as db:
-        return list(db.row("checks/skipped_intervals")["ids"] or ())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from riskset.config.schema import Config
@@ -13,19 +13,23 @@ from riskset.engine.database import Database
 from riskset.engine.parts import Executor, LocalExecutor, Parts
 from riskset.engine.progress import Progress
 from riskset.engine.scratch import scratch_folder
-from riskset.errors import DataError
+from riskset.errors import ConfigError, DataError
 from riskset.plan.formula import Expression
 from riskset.plan.inputs import Input
 from riskset.plan.models import INTERVALS
+from riskset.plan.order import Order
 from riskset.plan.plan import Plan
 from riskset.plan.planning import make_plan
-from riskset.risksets.building import Report, build, spell_types
-from riskset.risksets.problems import data_problems
+from riskset.risksets.building import Census, build
+from riskset.risksets.factors import Frozen, levels_of, typed
+from riskset.risksets.problems import data_problems, require_few_enough_intervals, unmatched_tables
+from riskset.risksets.questions import placeholder_question, questions, timing_question
 from riskset.risksets.splitting import split
-from riskset.risksets.variables import Frozen, typed
 
 if TYPE_CHECKING:
     from distributed import Client
+
+MOST_GROUPS = 100
 
 
 @dataclass(frozen=True)
@@ -50,11 +54,16 @@ def workspace(config: Config, progress: Progress | None = None, client: Client |
 
 @dataclass(frozen=True)
 class RiskSets:
-    plan: Plan
+    order: Order
     parts: Parts
-    report: Report
-    factors: dict[Expression, Frozen]  # typed, but without levels and knots as yet
+    census: Census
+    factors: dict[Expression, Frozen]  # with their levels, but without default knots as yet
+    groups: Frozen | None  # of the survival curve
     problems: list[str]
+
+    @property
+    def plan(self) -> Plan:
+        return self.order.plan
 
     def checked(self) -> RiskSets:
         if self.problems:
@@ -67,10 +76,30 @@ def build_risk_sets(work: Workspace, inputs: list[Input], *, audit: bool = False
     with work.progress.step("reading sources"):
         for table in inputs:
             table.source.is_read_by_workers = not isinstance(work.executor, LocalExecutor)
-        plan = make_plan(db, config, inputs)
-        factors = typed(db, dict.fromkeys([INTERVALS, *plan.factors]), spell_types(db, plan))
+        plan, asked = make_plan(db, config, inputs)
+        factors = typed(db, [INTERVALS, *plan.factors], plan.types)
         parts = split(db, plan, inputs, work.executor, config.resources.parts)
     with work.progress.step("building risk sets"):
-        report = parts.total(build, plan, audit)
-        problems = data_problems(db, config.followup, plan, inputs, report)
-    return RiskSets(plan, parts, report, factors, problems)
+        census = parts.total(build, plan, audit)
+        order = Order(plan, config.followup.ties, config.followup.timing, census.exits, {})
+        problems = data_problems(db, config.followup, plan, inputs, census)
+        asked += [*placeholder_question(plan, census), *([] if asked else unmatched_tables(inputs, census))]
+        if problems or (asked and census.is_too_long(plan)):
+            return RiskSets(order, parts, census, factors, None, problems + asked)
+        require_few_enough_intervals(plan, census)
+        categories = [factor for key, factor in factors.items() if factor.is_category and not key.of_time]
+        for factor, levels in zip(categories, levels_of(parts, categories), strict=True):
+            factors[factor.expression] = factor.with_levels(levels)
+        groups = _groups(db, parts, plan, plan.group) if plan.group else None
+        asked += questions(config, order, census, parts, factors | ({groups.expression: groups} if groups else {}))
+        # Whether a mixture matters shows only once the models are fitted, but nobody should be asked twice.
+        asked += [timing_question(order, model) for model in order.mixed] if asked else []
+    return RiskSets(order, parts, census, factors, groups, asked)
+
+
+def _groups(db: Database, parts: Parts, plan: Plan, group: Expression) -> Frozen:
+    (factor,) = typed(db, [replace(group, kind="category")], plan.types).values()
+    (levels,) = levels_of(parts, [factor], "observed")
+    if len(levels) > MOST_GROUPS:
+        raise ConfigError(f"weights.by: '{group.name}' has more than {MOST_GROUPS} values. Group them under history.")
+    return factor.with_levels(levels)

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from riskset.config.quoting import identifier
 from riskset.config.source import Sourced
 from riskset.engine.budget import Budget
 from riskset.engine.database import Database
 from riskset.engine.parts import Executor, LocalExecutor, Part, Parts
 from riskset.plan.inputs import Input
 from riskset.plan.plan import Plan
-from riskset.sources import Role, open_source
+from riskset.sources import Readings, Role, open_source
 
 SHARE_OF_MEMORY_PER_PART = 0.12
 FIXED_COLUMNS, BYTES_PER_VALUE = 6, 8
@@ -24,11 +25,12 @@ TYPICAL_INTERVALS, TYPICAL_INTERVALS_A_SPAN = 60, 15
 class _Files:
     """Some of an input's Parquet files, which a worker reads for itself."""
 
-    spec: Sourced
+    name: str
     key: str
-    table: str
+    spec: Sourced
     roles: dict[str, Role]
-    readings: Any  # how the whole source was typed, which these files alone might not show
+    compared: list[tuple[str, str | float]]
+    readings: Readings  # how the whole source was typed, which these files alone might not show
 
 
 def split(db: Database, plan: Plan, inputs: Sequence[Input], executor: Executor, wanted: int | None) -> Parts:
@@ -38,30 +40,34 @@ def split(db: Database, plan: Plan, inputs: Sequence[Input], executor: Executor,
         return Parts(executor, [Part(db.scratch / "part", db.budget, resident=db)])
 
     def write(script: str, table: Input, tasks: int, **values: Any) -> list[Path]:
-        values |= {"plan": plan, "source": table.table, "types": table.types}
-        if is_local or not (files := table.source.parquet_files):
+        types = {name: f"{identifier(name)}::{kind}" for name, kind in table.types.items()}
+        values, source = values | {"table": table.table, "types": types}, table.source
+        if is_local or not (files := source.parquet_files):
             return [_write(db, script, values)]
         specs = [table.spec.model_copy(update={"source": files[k::tasks]}) for k in range(min(tasks, len(files)))]
-        shares = [_Files(spec, table.key, table.table, table.roles, table.source.readings) for spec in specs]
+        shares = [_Files(table.name, table.key, spec, table.roles, source.compared, source.readings) for spec in specs]
         return list(executor.map(_write_on_worker, shares, executor.budget, db.scratch, script, values))
 
-    homes = write("parts:homes", inputs[0], 1)[0] if plan.cluster else None
+    own = plan.followup.stated
+    homes = write("parts:homes", inputs[0], 1, id=own["id"], cluster=own["cluster"])[0] if plan.cluster else None
     parts = [Part(db.scratch / f"part-{number}", executor.budget) for number in range(count)]
-    for table, with_id in zip(inputs, [plan, *plan.dated], strict=True):
-        folders = write("parts:split", table, executor.slots, table_with_id=with_id, count=count, homes=homes)
+    for table, person in zip(inputs, [own["id"], *(dated.stated["person"] for dated in plan.dated)], strict=True):
+        folders = write("parts:split", table, executor.slots, id=person, count=count, homes=homes)
         for number, part in enumerate(parts):
-            files = [file for folder in folders for file in sorted(folder.glob(f"_part={number}/*.parquet"))]
+            files = [file for folder in folders for file in sorted(folder.glob(f"part={number}/*.parquet"))]
             part.sources[table.table] = files or [folders[0] / "empty.parquet"]
     return Parts(executor, parts)
 
 
 def _part_count(db: Database, plan: Plan, inputs: Sequence[Input], executor: Executor) -> int:
-    rows = [db.row("checks/expression:count", relation=table.table)["rows"] for table in inputs]
+    rows = [db.row("checks/row_count", relation=table.table)["rows"] for table in inputs]
     spells = sum(rows) + sum(rows[1 + len(plan.measurements) :])  # a record both enters and leaves its window
     if plan.expands:
         length = (plan.grid.horizon or TYPICAL_INTERVALS) if plan.layout == "people" else TYPICAL_INTERVALS_A_SPAN
         spells = max(spells, rows[0] * length)
-    columns = len(plan.covariates.keys() | plan.shown) + FIXED_COLUMNS * (1 + plan.weighted)
+    columns = len({name for name in (*plan.followup.stated, *plan.types) if name.startswith("x_")}) + FIXED_COLUMNS * (
+        1 + plan.weighted
+    )
     room = executor.budget.memory * SHARE_OF_MEMORY_PER_PART * executor.slots
     return int(min(ceil(spells * columns * BYTES_PER_VALUE / room), rows[0]) * executor.slots)
 
@@ -74,5 +80,7 @@ def _write(db: Database, script: str, values: dict[str, Any]) -> Path:
 
 def _write_on_worker(files: _Files, budget: Budget, scratch: Path, script: str, values: dict[str, Any]) -> Path:
     with Database(budget, scratch) as db:
-        open_source(db, files.spec, files.key).load(files.table, files.roles, files.readings)
+        table = Input(files.name, files.key, files.spec, open_source(db, files.spec, files.key), files.roles)
+        table.source.compared = files.compared
+        table.load(table.table, files.readings)
         return _write(db, script, values)

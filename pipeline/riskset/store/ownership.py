@@ -9,7 +9,7 @@ from riskset.engine.database import Database
 from riskset.errors import ConfigError
 from riskset.store.catalogue import catalogue
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RESULTS = "riskset_results"  # The alias of an attached results file, as sql/5_publish spells it too.
 MANIFEST = "objects"
 

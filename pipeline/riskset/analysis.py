@@ -1,0 +1,157 @@
+"""From risk sets to all that a run publishes: fits, diagnostics, weights and curves."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from uuid import uuid4
+
+import numpy as np
+
+from riskset.config.analysis import Weights
+from riskset.config.redaction import redact
+from riskset.diagnostics import accounting
+from riskset.diagnostics.balance import balance, balance_table
+from riskset.diagnostics.calibration import calibrate, calibration_table, intervals_table
+from riskset.diagnostics.model_findings import comparison_findings, model_findings
+from riskset.diagnostics.weight_findings import weight_findings
+from riskset.engine.parts import Part
+from riskset.engine.tables import Table, from_rows, stacked
+from riskset.engine.templates import render
+from riskset.errors import DataError
+from riskset.estimands.curve import Curve
+from riskset.estimands.survival import survival
+from riskset.findings import by_severity
+from riskset.fits import estimates
+from riskset.fits.fitted import Fitted, fit_model
+from riskset.plan.models import ModelPlan
+from riskset.plan.order import Order
+from riskset.prediction.stored import stored_models
+from riskset.risksets.building import spells_of
+from riskset.risksets.cohort import prepare
+from riskset.risksets.completeness import require_fittable
+from riskset.risksets.questions import RISKS_DIFFER, timing_question
+from riskset.risksets.risk_sets import RiskSets, Workspace
+from riskset.store.contents import Contents
+from riskset.store.ownership import Object, store_of
+from riskset.store.views import views
+from riskset.weights.distribution import distribution
+from riskset.weights.paths import Weighting
+
+
+class Analysis:
+    """A cohort with some of its plan's models fitted, and the tables and findings made of them so far."""
+
+    def __init__(self, work: Workspace, risk_sets: RiskSets, models: Iterable[ModelPlan]) -> None:
+        self.work, self.cohort = work, prepare(work, risk_sets)
+        require_fittable(self.cohort)
+        self.models, self.calibrations = [], {}
+        for model in models:
+            with work.progress.step(f"fitting {model.name}"):
+                self.models.append(fit_model(self.cohort, model, work.progress.note))
+                self.calibrations[model.name] = calibrate(self.cohort, self.models[-1])
+        self.tables: dict[str, Table] = {}
+        self.findings = list(accounting.cohort_findings(self.cohort))
+        self.truncation: dict[str, tuple[float, float]] | None = None
+
+    @property
+    def weighting(self) -> Weighting:
+        predictors = {model.plan.name: model.fit.predictor for model in self.models}
+        means = {name: own.hazards.weighted_mean for name, own in self.calibrations.items()}
+        return Weighting.of(self.cohort.order, predictors, means)
+
+    def require_one_timing(self) -> None:
+        """Where a cause's exits leave open when it acts, the answer must not depend on that."""
+        order, asked = self.cohort.order, []
+        for model in order.mixed if order.plan.statuses.events else ():
+            other = replace(self.cohort.risk_sets, order=replace(order, overrides={model.cause: order.on_boundary}))
+            both = self, Analysis(self.work, other, order.plan.causes)
+            risks = [Curve(own.cohort).risks(own.weighting) for own in both]
+            asked += [timing_question(order, model)] * bool((np.abs(risks[0] - risks[1]) > RISKS_DIFFER).any())
+        if asked:
+            raise DataError(*asked)
+
+    def add_diagnostics(self) -> None:
+        cohort, models, calibrations = self.cohort, self.models, self.calibrations
+        by_model: dict[str, Callable[[Fitted], Table]] = {
+            "intervals": lambda model: intervals_table(cohort, model, calibrations[model.plan.name]),
+            "coefficients": estimates.coefficients_table,
+            "fit": lambda model: from_rows([estimates.fit_row(model)]),
+            "term_tests": estimates.term_tests_table,
+            "iterations": estimates.iterations_table,
+            "calibration": lambda model: calibration_table(calibrations[model.plan.name], cohort.t),
+        }
+        for name, make in by_model.items():
+            self.tables[name] = stacked(_labelled(make(model), model.plan.name) for model in models)
+        self.tables["comparison"] = estimates.comparison_table([own for own in models if own.plan.role != "numerator"])
+        self.tables["cohort"] = from_rows([accounting.cohort_row(cohort)])
+        self.tables["exclusions"] = accounting.exclusions_table(cohort)
+        if cohort.plan.measurements:
+            self.tables["measurement_ages"] = accounting.ages_table(cohort)
+        self.findings += [finding for own in models for finding in model_findings(own, calibrations[own.plan.name])]
+        self.findings += comparison_findings(models)
+
+    def add_weights(self, settings: Weights) -> None:
+        cohort, weighting, progress = self.cohort, self.weighting, self.work.progress
+        with progress.step("weights"):
+            summary, self.truncation = distribution(cohort.batches, weighting, cohort.t, settings.truncate)
+            balanced = balance(cohort, weighting)
+            self.findings += weight_findings(cohort, self.models, summary, balanced)
+            bounds = [{"kind": kind, "lower": low, "upper": high} for kind, (low, high) in self.truncation.items()]
+            self.tables |= {"weight_summary": summary, "truncation": from_rows(bounds)}
+            self.tables["balance"] = balance_table(balanced, cohort.t)
+        with progress.step("survival curve"):
+            tables, findings = survival(cohort, self.models, weighting, settings, progress.note)
+            self.tables |= tables
+            self.findings += findings
+
+    def contents(self) -> Contents:
+        cohort, parts, models, config = self.cohort, self.cohort.parts, self.models, self.work.config
+        kept = {table: parts.select(table) for table in ("histories", "left_out")}
+        self.work.db.run("2_risk_sets/17_ties", order=cohort.order, **kept)
+        contents = Contents(
+            first_model=models[0].plan.name,
+            tables={**self.tables, "findings": from_rows(one._asdict() for one in by_severity(self.findings))},
+            relations={"excluded_rows": render("4_results/excluded_rows")},
+            stored={"models": stored_models(cohort, models)},
+            covariances={m.plan.name: ([p.name for p in m.finite], m.covariance, m.covariance_model) for m in models},
+            views=views(cohort, models, Object(store_of(config.output_schema), "spells").local_path, self.truncation),
+            comments=self._comments(),
+        )
+        if config.resources.spells == "parquet":
+            contents.spell_files = list(parts.map(_spell_file, cohort.order))
+        else:
+            contents.stored["spells"] = render("4_results/spells")
+        return contents
+
+    def _comments(self) -> dict[str, str]:
+        plan, at_start = self.cohort.plan, "as known at the interval's start"
+        measured = [name for table in plan.measurements for name in table.columns]
+        return {
+            "cause": "The cause of censoring in this interval, or NULL.",
+            **dict.fromkeys(plan.shown, f"From the follow-up source, {at_start}."),
+            **dict.fromkeys(measured, f"The latest measured value, {at_start}."),
+            **{str(table.variable): f"Records summed up by {table.aggregate}, {at_start}." for table in plan.records},
+            **{name: f"History: {redact(sql)}" for name, sql in self.work.config.history.items()},
+        }
+
+
+def analyse(work: Workspace, risk_sets: RiskSets) -> Analysis:
+    analysis = Analysis(work, risk_sets, risk_sets.plan.models)
+    analysis.require_one_timing()
+    with work.progress.step("diagnostics"):
+        analysis.add_diagnostics()
+    if work.config.weights:
+        analysis.add_weights(work.config.weights)
+    return analysis
+
+
+def _labelled(table: Table, model: str) -> Table:
+    return {"model": [model] * len(next(iter(table.values()))), **table} if table else {}
+
+
+def _spell_file(part: Part, order: Order) -> Path:
+    part.folder.mkdir(exist_ok=True)
+    file = part.folder / f"{uuid4().hex}.published"
+    with spells_of(part, order) as db:
+        db.run("parts:keep", table=f"({render('4_results/spells')})", file=file)
+    return file

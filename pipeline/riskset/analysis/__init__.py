@@ -1,1 +1,0 @@
-"""What follows from a fit: tables, diagnostics, weights, curves, predictions."""

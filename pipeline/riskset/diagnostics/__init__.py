@@ -1,0 +1,1 @@
+"""How far the risk sets, the fits and the weights can be trusted."""

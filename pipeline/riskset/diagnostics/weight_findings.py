@@ -1,0 +1,97 @@
+"""Findings about the weights: is the numerator sound, does positivity hold, did weighting work?"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from riskset.diagnostics.balance import Balance
+from riskset.engine.tables import Table, to_rows
+from riskset.engine.totals import Array
+from riskset.errors import some
+from riskset.findings import Finding
+from riskset.fits.fitted import Fitted
+from riskset.glm.batch import Batch
+from riskset.risksets.cohort import Cohort
+
+HEAVY_WEIGHT, LEAST_EFFECTIVE_SHARE, MEAN_TOLERANCE, IMBALANCE = 20, 0.25, 0.1, 0.1
+
+
+def weight_findings(cohort: Cohort, models: Sequence[Fitted], summary: Table, balance: Balance) -> Iterator[Finding]:
+    by_name = {model.plan.name: model for model in models}
+    for numerator in models:
+        if cause := numerator.plan.stabilises:
+            yield from (one._replace(model=cause.name) for one in _of_cause(cohort, by_name[cause.name], numerator))
+    raw = [row for row in to_rows(summary) if row["kind"] == "weight"]
+    if uneven := [
+        row
+        for row in raw
+        if row["max"] > HEAVY_WEIGHT * row["mean"] or row["effective_n"] < LEAST_EFFECTIVE_SHARE * row["n"]
+    ]:
+        worst = max(uneven, key=lambda row: row["max"] / row["mean"])
+        yield Finding(
+            "warning",
+            "positivity",
+            f"A few people carry much of the weight: at t = {worst['t']} the largest is {worst['max']:,.1f}, against a "
+            f"mean of {worst['mean']:,.2f}, and {worst['n']:,.0f} rows count as {worst['effective_n']:,.0f}. Some "
+            "histories are almost always censored. Compare with the truncated weights, or set an earlier horizon.",
+        )
+    # Chance alone moves a mean by about the root of the number censored, over the number left.
+    flow = cohort.flow
+    chance = np.sqrt(flow.ones + 1) / np.maximum(flow.at_risk - flow.ones, 1)
+    # Events lower the plain mean under a true model too, when they take the heavily weighted first.
+    mean = np.cumprod(np.where(balance.growth > 0, balance.growth, 1))
+    if (off := np.abs(mean - 1) > np.maximum(MEAN_TOLERANCE, 3 * np.sqrt(np.cumsum(chance**2)))).any():
+        worst_t = np.argmax(np.abs(mean - 1) * off)
+        yield Finding(
+            "warning",
+            "mean_weight",
+            f"Net of events and other exits, the mean stabilised weight is {mean[worst_t]:.2f} at t = "
+            f"{cohort.t[worst_t]}, and should be near 1. The model may be misspecified, or positivity may fail. See "
+            "calibration and weight_summary.",
+        )
+    if not cohort.plan.statuses.events:
+        message = "survival is empty, as followup.event lists no status. List the outcome there to get its curve."
+        yield Finding("info", "no_events", message)
+    left = (np.abs(balance.weighted) > np.maximum(IMBALANCE, 4 * chance)[:, None]).any(axis=0)
+    if left.any():
+        yield Finding(
+            "warning",
+            "imbalance",
+            f"After weighting, the uncensored still differ from their risk set in "
+            f"{some([balance.names[k] for k in left.nonzero()[0]])}. See balance; add the term, a spline or x:t.",
+        )
+
+
+def _of_cause(cohort: Cohort, model: Fitted, numerator: Fitted) -> Iterator[Finding]:
+    covariates = numerator.plan.covariates
+    variables = [cohort.space.index[cohort.factors[factor].names[0]] for factor in covariates]
+    changes = cohort.batches.total(changes_within_people, variables)
+    if varying := [factor.name for factor, count in zip(covariates, changes, strict=True) if count]:
+        yield Finding(
+            "warning",
+            "numerator_varies",
+            f"The numerator's {some(varying)} varies within a person, so the stabilised weights leave the selection by "
+            "it in place. Use baseline values, unless the outcome model adjusts for it.",
+        )
+    if model.plan.covariates and set(map(frozenset, model.plan.terms)) == set(map(frozenset, numerator.plan.terms)):
+        message = "The numerator equals the model, so every stabilised weight is 1. Take terms out of the numerator."
+        yield Finding("warning", "numerator_equals_model", message)
+    if any(limit.hazard for limit in model.fit.survey.limits):
+        yield Finding(
+            "warning",
+            "positivity",
+            "Everybody is censored in some interval or level, so nobody is left to stand for them, and the corrected "
+            "risk is NULL from there on. Set an earlier horizon, or merge levels.",
+        )
+    if model.flow.incomplete_rows or numerator.flow.incomplete_rows:
+        yield Finding(
+            "warning",
+            "missing_weights",
+            "Weights are NULL from a person's first row with a missing value on, and the corrected risk from "
+            "the first such row of anybody. Fill the values in under history.",
+        )
+
+
+def changes_within_people(batch: Batch, variables: list[int]) -> Array:
+    differs = np.abs(np.diff(batch.values[variables], axis=1)) > 0
+    return (differs & (np.diff(batch.person) == 0)).sum(axis=1)

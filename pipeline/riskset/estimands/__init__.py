@@ -1,0 +1,1 @@
+"""What is published as the answer: risks, and their contrasts."""

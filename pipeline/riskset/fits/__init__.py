@@ -1,0 +1,1 @@
+"""Models fitted to a cohort, and the tables of their estimates."""

@@ -1,0 +1,41 @@
+"""What a model is about: which rows of a batch are at risk, and which of them are 1."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from riskset.engine.totals import Array
+from riskset.glm.batch import Batch
+
+
+class Rows(NamedTuple):
+    """By spell."""
+
+    at_risk: Array  # how many of its intervals are in the model's risk sets
+    fitted: Array  # the same, but 0 if it is ineligible, incomplete or has no weight
+    ones: Array  # whether the last of those is a 1
+    incomplete: Array
+    ineligible: Array
+
+
+@dataclass(frozen=True)
+class Response:
+    """The first three name facts of a batch."""
+
+    at_risk: str
+    ones: str
+    eligible: str | None = None  # 0 in rows that cannot be 1, and negative where that is not known
+    needs: tuple[int, ...] = ()  # variables that may be missing, and without which there is no hazard
+    follows: "Response | None" = None  # rows that are incomplete there are not fitted here either
+
+    def rows(self, batch: Batch) -> Rows:
+        eligible = np.ones(len(batch), np.int8) if self.eligible is None else batch.facts[self.eligible]
+        incomplete = eligible < 0
+        for variable in self.needs:
+            incomplete |= ~np.isfinite(batch.values[variable]) & (eligible != 0)
+        is_fitted = (eligible > 0) & ~incomplete & (batch.weight != 0)
+        if self.follows:
+            is_fitted &= ~self.follows.rows(batch).incomplete
+        at_risk = batch.facts[self.at_risk]
+        return Rows(at_risk, at_risk * is_fitted, batch.facts[self.ones] > 0, incomplete, eligible == 0)

@@ -1,0 +1,137 @@
+"""Factors frozen on the data: levels and knots are fixed once, and each factor becomes numeric variables in SQL."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from riskset.config.quoting import generated, literal
+from riskset.engine.database import Database
+from riskset.engine.parts import Part, Parts
+from riskset.errors import ConfigError, collecting, some, suggestion
+from riskset.glm.terms import INTERVAL
+from riskset.plan.clock import is_number
+from riskset.plan.expressions import Checker
+from riskset.plan.formula import Expression, T
+from riskset.plan.statuses import canonical
+
+MOST_LEVELS = 5_000
+
+Level = str | int | float
+
+
+@dataclass(frozen=True)
+class Frozen:
+    expression: Expression
+    is_text: bool  # whether its levels are told apart as text
+    is_category: bool
+    levels: tuple[Level, ...] | None = None
+    knots: tuple[float, ...] | None = None
+    own_order: tuple[str, ...] = ()  # of labels and of a frame's categories
+
+    @property
+    def name(self) -> str:
+        return self.expression.name
+
+    @property
+    def labels(self) -> tuple[str, ...] | None:
+        return None if self.levels is None else tuple(map(label, self.levels))
+
+    @property
+    def value(self) -> str:
+        return self.expression.sql + "::VARCHAR" * self.is_text
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of its variables."""
+        if self.is_category:
+            return (INTERVAL if self.expression.identity == T else f"C({self.name})",)
+        return tuple(f"{self.name}[{k}]" for k in range(1, len(self.knots))) if self.knots else (self.name,)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """Each variable's SQL. A category is its level's number from 0, and a missing value stays NULL."""
+        if not self.is_category:
+            sql = _spline(self.value, self.knots) if self.knots else [self.value]
+        elif not self.levels:
+            sql = ["NULL"]
+        elif self.is_text:
+            sql = [f"enum_code(TRY_CAST({self.value} AS ENUM({', '.join(map(literal, self.levels))})))"]
+        else:
+            sql = [f"(list_position({literal(self.levels)}, {self.value}) - 1)"]
+        return {name: f"{own}::DOUBLE" for name, own in zip(self.names, sql, strict=True)}
+
+    def with_levels(self, levels: Iterable[Level]) -> "Frozen":
+        ranks: dict[Level, int] = {level: rank for rank, level in enumerate(self.own_order)}
+        ordered = tuple(sorted(levels, key=lambda level: (ranks.get(level, 0), level)))
+        if len(ordered) > MOST_LEVELS and not self.expression.of_time:
+            raise ConfigError(
+                f"{self.name} has more than {MOST_LEVELS:,} levels, which is the limit. Is it an id, a date or a "
+                "number that was read as text? Remove it, or group its values under history."
+            )
+        return replace(self, levels=ordered)
+
+    def reference(self, wanted: str | None) -> int:
+        labels = self.labels or ()
+        if wanted is None:
+            return 0
+        matches = [k for k, own in enumerate(labels) if own == wanted]
+        if not (matches := matches or [k for k, own in enumerate(labels) if canonical(own) == canonical(wanted)]):
+            hint = suggestion(wanted, labels) or f" Its levels are {some(labels, 10)}."
+            raise ConfigError(f"C({self.name}, ref='{wanted}'): nobody at risk has that level.{hint}")
+        return matches[0]
+
+
+def _spline(x: str, knots: Sequence[float]) -> list[str]:
+    """Harrell's restricted cubic spline: x, then one cubic per knot but the last two, linear beyond the outer knots."""
+    *inner, before, last = knots
+
+    def cube(knot: float, times: float = 1.0) -> str:
+        return f"CASE WHEN {x} <= {literal(knot)} THEN 0 ELSE pow({x} - {literal(knot)}, 3) END * {literal(times)}"
+
+    def cubic(knot: float) -> str:
+        outer = cube(before, (last - knot) / (last - before)), cube(last, (before - knot) / (last - before))
+        return f"(({cube(knot)} - {outer[0]} + {outer[1]}) / {literal((last - knots[0]) ** 2)})"
+
+    return [x, *map(cubic, inner)]
+
+
+def label(level: object) -> str:
+    return str(int(level) if isinstance(level, float) and level.is_integer() and abs(level) < 1e16 else level)
+
+
+def typed(db: Database, factors: Iterable[Expression], types: Mapping[str, str]) -> dict[Expression, Frozen]:
+    """Which factors are categories, given the types of the spells' columns."""
+    factors, frozen = list(dict.fromkeys(factors)), {}
+    with collecting() as attempt:
+        for factor in factors:
+            for name in factor.numbers:
+                with attempt():
+                    _require_number(
+                        types.get(generated(name), "INTEGER") if name.lower() != "t" else "INTEGER", name, factor
+                    )
+    found = Checker(db).types_of({factor.name: factor.sql for factor in factors}, {T: "INTEGER", **types})
+    for factor in factors:
+        kind = found[factor.name]
+        is_category = factor.kind == "category" or kind.startswith(("VARCHAR", "ENUM"))
+        if not is_category:
+            _require_number(kind, factor.name, factor)
+        knots = factor.knots if isinstance(factor.knots, tuple) else None
+        order = db.row("checks/enum_values", type=kind)["values"] if kind.startswith("ENUM") else ()
+        frozen[factor] = Frozen(factor, is_category and not is_number(kind), is_category, None, knots, tuple(order))
+    return frozen
+
+
+def _require_number(kind: str, name: str, factor: Expression) -> None:
+    if not is_number(kind) and kind not in ("BOOLEAN", '"NULL"'):
+        raise ConfigError(
+            f"{factor.name} needs a number, but '{name}' is {kind}. Convert it under history, or use C({name})."
+        )
+
+
+def levels_of(parts: Parts, factors: Sequence[Frozen], relation: str = "histories") -> Sequence[set[Level]]:
+    return parts.total(_levels, factors, relation) if factors else ()
+
+
+def _levels(part: Part, factors: Sequence[Frozen], relation: str) -> tuple[set[Level], ...]:
+    with part.database() as db:
+        found = [db.rows("3_batches/levels", factor=own, relation=relation, most=MOST_LEVELS + 1) for own in factors]
+    return tuple({row["level"] for row in rows} for rows in found)

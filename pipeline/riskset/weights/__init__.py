@@ -1,0 +1,1 @@
+"""Products of fitted factors along each person's path, and their distribution."""

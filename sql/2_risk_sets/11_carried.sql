@@ -1,0 +1,29 @@
+-- One row per run of a person's intervals, first_t to last_t, in which nothing known about them changes.
+
+CREATE OR REPLACE VIEW carried AS
+{% if not plan.dated %}
+FROM covered WHERE first_t <= last_t;
+{% else %}
+WITH spans AS NOT MATERIALIZED (FROM covered WHERE first_t <= last_t),
+
+changes AS (
+    SELECT id, first_t AS t, NULL::DOUBLE AS time, first_t AS span FROM spans
+{% for table in plan.dated %}
+    UNION ALL BY NAME FROM {{ table.name }}_changes
+{% endfor %}
+),
+
+-- The latest value of each column: an empty cell hides no earlier one.
+known AS (
+    SELECT id, t, lead(t) OVER so_far AS next_t, last_value(COLUMNS(* EXCLUDE (id, t, time)) IGNORE NULLS) OVER so_far
+    FROM changes
+    WINDOW so_far AS (PARTITION BY id ORDER BY t, time ROWS UNBOUNDED PRECEDING)
+)
+
+SELECT
+    spans.* REPLACE (known.t AS first_t, least(known.next_t - 1, spans.last_t) AS last_t),
+    known.* EXCLUDE (id, t, next_t, span)
+FROM known
+JOIN spans ON spans.id = known.id AND spans.first_t = known.span
+WHERE known.t BETWEEN spans.first_t AND spans.last_t AND known.next_t IS DISTINCT FROM known.t;
+{% endif %}

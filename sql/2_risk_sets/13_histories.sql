@@ -1,0 +1,31 @@
+-- One row per spell: a run of a person's intervals, first_t to last_t, with unchanged history.
+-- `outcome` is how its last interval ends.
+
+CREATE OR REPLACE TABLE histories AS
+WITH history_0 AS (
+{% if plan.expands %}
+    -- This history moves with t or reads the past, so each interval is a spell of its own.
+    SELECT * EXCLUDE (t) REPLACE (t AS first_t, t AS last_t)
+    FROM (SELECT *, unnest(range(first_t, last_t + 1))::INTEGER AS t FROM carried)
+{% else %}
+    FROM carried
+{% endif %}
+),
+{% for step in plan.history.steps %}
+
+history_{{ loop.index }} AS (
+    SELECT
+        *,
+        {{ step | columns(8) }}
+    FROM history_{{ loop.index0 }}
+    WINDOW past AS (PARTITION BY id ORDER BY first_t ROWS UNBOUNDED PRECEDING)
+),
+{% endfor %}
+
+history AS (FROM history_{{ plan.history.steps | length }}{{ " LEFT JOIN exposures USING (id, last_t)" if plan.exposure }})
+
+SELECT
+    COLUMNS('^(id$|first_t$|last_t$|at_)'),
+    CASE WHEN last_t = stop_t THEN outcome ELSE 0 END::SMALLINT AS outcome,
+    {{ plan.built | columns }}
+FROM history;

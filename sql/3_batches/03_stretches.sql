@@ -1,0 +1,16 @@
+-- What Python reads for the survival curve: one row per stretch of observation, in the order of the people.
+
+SELECT
+    person,
+    coalesce({{ group }}::INTEGER, -1) AS "group",
+    (entry_t - {{ first_t }})::INTEGER AS entry,
+    entry_share::DOUBLE AS entry_share,
+    (exit_t - {{ first_t }})::INTEGER AS exit,
+    exit_share::DOUBLE AS exit_share,
+    outcome,
+    sampling_weight::DOUBLE AS weight,
+    key
+FROM observed
+JOIN numbered USING (id)
+WHERE {{ share }}
+ORDER BY person, entry, entry_share

@@ -1,3 +1,0 @@
-{% for select in selects %}
-({{ select }}){{ "\nUNION ALL" if not loop.last }}
-{% endfor %}

@@ -1,0 +1,3 @@
+-- A stored model.
+
+SELECT definition FROM query_table($models) WHERE name = $name

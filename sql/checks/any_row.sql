@@ -1,0 +1,1 @@
+SELECT 1 FROM {{ relation }} WHERE {{ condition }} LIMIT 1

@@ -1,0 +1,15 @@
+-- One row per way in which follow-up ends, and per doubling of its length.
+
+SELECT
+    outcome,
+    coalesce(stop_t > horizon(), FALSE) AS is_past_horizon,
+    floor(log2(greatest(stop, tolerance())))::INTEGER AS doubling,
+    count(*) AS people,
+    count(*) FILTER (on_boundary(stop, origin)) AS on_boundaries,
+    least(max(stop_t), horizon()) AS last_t,
+    min(stop) AS shortest,
+    max(stop) AS longest,
+    min(moment_at(stop - exit_day(), origin)) AS earliest,
+    max(moment_at(stop - exit_day(), origin)) AS latest
+FROM people
+GROUP BY ALL
