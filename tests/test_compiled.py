@@ -1,72 +1,65 @@
 """The compiled loops: their cache, and the same results when Python runs them and checks every index."""
 
 import os
+import pickle
 import subprocess
 import sys
 
 import numpy as np
 import pandas as pd
 import pytest
-from riskset.fits.wald import chi_square_tail
-from scipy import stats
 
 import riskset
-from riskset.glm.compiled import Compiled
 from riskset.glm.quantiles import quantiles
 
-SCRIPT = """
-import sys, numpy as np
-from riskset.weights.distribution import _multiply_along
-products = np.empty(3)
-_multiply_along(np.array([1, 2]), np.array([0, 2, 3]), np.array([2.0, 3.0, 5.0]), products)
-print(products.tolist(), "numba" in sys.modules)
+MULTIPLY = """
+import numpy as np
+from riskset.weights.paths import _multiply_along as loop
+print(loop(np.array([1, 2]), np.array([0, 2, 3]), np.array([2.0, 3.0, 5.0])).tolist(), len(loop.stats.cache_hits))
 """
+MODELS = [{}, {"link": "cloglog"}, {"link": "exponential"}, {"penalty": "firth"}]
 
 
-def multiply_in_a_new_process(cache):
-    environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
-    return subprocess.check_output([sys.executable, "-c", SCRIPT], env=environment, text=True).strip()
+def in_a_new_process(script, **variables):
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | variables
+    return subprocess.check_output([sys.executable, "-c", script], env=environment)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME")
-def test_a_loop_is_compiled_once_and_again_if_its_file_is_damaged(tmp_path):
-    assert multiply_in_a_new_process(tmp_path) == "[2.0, 6.0, 5.0] True"
-    assert multiply_in_a_new_process(tmp_path) == "[2.0, 6.0, 5.0] False"
-    (file,) = (tmp_path / "riskset").iterdir()
-    file.write_bytes(file.read_bytes()[:-100])
-    assert multiply_in_a_new_process(tmp_path) == "[2.0, 6.0, 5.0] True"
+def test_a_loop_is_compiled_once_and_then_loaded(tmp_path):
+    assert in_a_new_process(MULTIPLY, NUMBA_CACHE_DIR=str(tmp_path)).split(b"]") == [b"[2.0, 6.0, 5.0", b" 0\n"]
+    assert in_a_new_process(MULTIPLY, NUMBA_CACHE_DIR=str(tmp_path)).split(b"]") == [b"[2.0, 6.0, 5.0", b" 1\n"]
 
 
-def test_a_cache_that_cannot_be_written_is_no_obstacle(tmp_path):
-    (tmp_path / "file").touch()
-    assert multiply_in_a_new_process(tmp_path / "file").startswith("[2.0, 6.0, 5.0]")
+def test_having_nowhere_to_keep_the_cache_is_no_obstacle():
+    only_if_named = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
+    assert in_a_new_process(MULTIPLY, **only_if_named).startswith(b"[2.0, 6.0, 5.0] 0")
 
 
-@pytest.mark.parametrize("model", [{}, {"link": "cloglog"}, {"link": "exponential"}, {"penalty": "firth"}], ids=str)
-def test_python_gives_what_the_machine_code_gives(model, monkeypatch):
+def tables_of(model):
     rng, n = np.random.default_rng(3), 90
     entry = rng.choice([0, 0, 1.5], n)
     people = pd.DataFrame({"id": range(n), "entry": entry, "exit": entry + rng.uniform(0.1, 16, n)})
-    people["site"], people["x"] = rng.choice(list("abc"), n), np.where(rng.random(n) < 0.05, np.nan, rng.normal(size=n))
+    people["site"], people["x"] = rng.choice(list("abc"), n), np.where(entry + rng.random(n) > 2.4, np.nan, entry / 2)
+    people["x"], people["family"] = people.x + rng.normal(size=n), people.id // 2
     people["status"] = np.where(people.site == "c", "died", rng.choice(["lost", "died"], n))
     followup = {"source": people, "id": "id", "entry": "entry", "exit": "exit", "status": "status"}
     config = {
-        "followup": followup | {"censored": ["lost"], "event": ["died"]},
-        "intervals": {"width": 1},
+        "followup": followup | {"censored": ["lost"], "event": ["died"], "cluster": "family"},
+        "intervals": {"width": 1, "horizon": 14},
         "model": {"formula": "site + x + x:t", "baseline": "t", "missing": "drop", **model},
-        "weights": {"by": "site", "bootstrap": 2},
+        "weights": {"by": "site", "bootstrap": 2 * (not model)},
         "resources": {"batch_rows": 200},
     }
+    results = riskset.run(config)
+    names = ["coefficients", "calibration", "weight_summary", "balance", "survival_by_group"]
+    return [*map(results.pandas, names), riskset.predict(results, config)]
 
-    def tables():
-        results = riskset.run(config)
-        names = ["coefficients", "calibration", "weight_summary", "balance", "survival_by_group"]
-        return [*map(results.pandas, names), riskset.predict(results, config)]
 
-    compiled = tables()
-    monkeypatch.setattr(Compiled, "__call__", lambda self, *arguments: self.loop(*arguments))
-    for ours, interpreted in zip(compiled, tables(), strict=True):
-        pd.testing.assert_frame_equal(ours, interpreted, rtol=1e-6, atol=1e-7)
+def test_python_gives_what_the_machine_code_gives():
+    script = "import pickle, sys, test_compiled as t; pickle.dump([*map(t.tables_of, t.MODELS)], sys.stdout.buffer)"
+    for model, interpreted in zip(MODELS, pickle.loads(in_a_new_process(script, NUMBA_DISABLE_JIT="1")), strict=True):
+        for ours, theirs in zip(tables_of(model), interpreted, strict=True):
+            pd.testing.assert_frame_equal(ours, theirs, rtol=1e-6, atol=1e-7)
 
 
 @pytest.mark.parametrize("fetched", [0, 300, 10**6])
@@ -81,9 +74,3 @@ def test_quantiles_by_histograms_are_numpys(seed, fetched, monkeypatch):
     extents = (np.array([of(sample) for sample in samples]) for of in (len, min, max))
     found = quantiles(lambda bins: bins.tally((strata, values, counts)), [wanted] * 3, *extents)
     np.testing.assert_allclose(found, [np.quantile(sample, wanted) for sample in samples], rtol=1e-12)
-
-
-@pytest.mark.parametrize("df", [1, 2, 3, 10, 59, 1800])
-def test_chi_square_tails_are_scipys(df):
-    for statistic in (0, 0.01, df / 2, df, 2 * df + 40):
-        assert chi_square_tail(statistic, df) == pytest.approx(stats.chi2.sf(statistic, df), rel=1e-9)

@@ -27,8 +27,8 @@ from riskset.glm.fit import MOST_SUMS_BY_INTERVAL
 from riskset.plan.formula import MOST_TERMS
 from riskset.plan.grid import MOST_INTERVALS
 from riskset.plan.models import MOST_PARAMETERS
-from riskset.risksets.cohort import MOST_GROUPS
 from riskset.risksets.factors import MOST_LEVELS
+from riskset.risksets.risk_sets import MOST_GROUPS
 from riskset.store.catalogue import catalogue
 
 ROOT = Path(__file__).parents[1]

@@ -8,7 +8,7 @@ import riskset
 SCARCE_MEMORY = {
     "riskset.risksets.batching.SHARE_OF_MEMORY_PER_READ": 2e-4,
     "riskset.engine.parts.SHARE_OF_MEMORY_FOR_BATCHES": 0,
-    "riskset.estimands.survival.BYTES_PER_SLOT": 50_000_000,
+    "riskset.estimands.curve.BYTES_PER_SLOT": 50_000_000,
     "riskset.glm.quantiles.FEW_ENOUGH_TO_FETCH": 10,
     "riskset.glm.predictor.BLOCK_ROWS": 100,
 }

@@ -13,6 +13,7 @@ followup:
   censored: [lost]
   event: [died]
   other: [followed]
+  ties: censoring_first         # whoever is lost in a month is not seen to die in it
 
 model:                          # what the causes share
   formula: age + severity
