@@ -185,3 +185,10 @@ def test_files_that_code_their_labels_differently_are_read_by_label(tmp_path):
     for name, labels in {"a": {1: "north", 2: "south"}, "b": {1: "south"}}.items():
         pd.DataFrame({"site": [1]}).to_stata(tmp_path / f"{name}.dta", value_labels={"site": labels})
     assert read(tmp_path, {"site": "value"})[1] == [("north",), ("south",)]
+
+
+@pytest.mark.parametrize(("cells", "is_serial"), [([43831, 43900.5], True), ([30, 43900], False)])
+def test_serial_dates_are_recognised(workbook, cells, is_serial):
+    with opened(workbook(data=[["exit"], *([cell] for cell in cells)]), ["exit"]) as source:
+        source.load("loaded", roles := {"exit": "time"})
+        assert ("serial dates" in source.serial_date_hint("loaded", roles)) == is_serial

@@ -1,5 +1,6 @@
 """Parquet files, read where they lie."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,9 @@ class ParquetSource(FileSource):
     def _lay_out(self, name: str, columns: dict[str, str]) -> None:
         import pyarrow.parquet
 
-        fields = {field.name.strip().lower(): field for field in pyarrow.parquet.read_schema(self.files[0])}
+        fields = {}
+        with suppress(pyarrow.ArrowException, OSError):  # What Arrow cannot open has no types of Arrow's.
+            fields = {field.name.strip().lower(): field for field in pyarrow.parquet.read_schema(self.files[0])}
         keyed = [self._partition_values(number) for number in range(len(self.files))]
         labels, cells = [short_name(file, self.files) for file in self.files], {}
         for column, spelling in columns.items():

@@ -127,6 +127,17 @@ class Source(ABC):
     def _place(self, row: int) -> str:
         return f"row {row} of {self.label}"
 
+    def serial_date_hint(self, name: str, roles: dict[str, Role]) -> str:
+        """A sentence with a leading space, if the times that were loaded as `name` look like Excel's serial dates."""
+        types = self.db.types("1_sources/rows", relation=identifier(name))
+        for own in (own for own in roles if roles[own] == "time" and types[own] in ("INTEGER", "BIGINT", "DOUBLE")):
+            serial = f"bool_and({identifier(own)} BETWEEN 10000 AND 60000) AS is_serial"  # From 1927 to 2064.
+            if self.db.row("1_sources/summary", given=name, columns=serial, rows=None)["is_serial"]:
+                return (
+                    f" '{own}' of {self.label} seems to hold Excel's serial dates: format it as dates, and save again."
+                )
+        return ""
+
     def refuse_damage(self) -> None:  # noqa: B027 (most sources are read whole by `load`)
         """Raise a DataError if what `load` left in its files cannot be read. For when a later scan has failed."""
 
