@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from riskset.config.document import parse_yaml, typed
-from riskset.config.redaction import redact
+from riskset.config.redaction import note_variables, redact
 from riskset.errors import ConfigError
 
 _VARIABLE = re.compile(r"\$(?P<escape>\$)?\{(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^}]*))?\}")
@@ -29,6 +29,7 @@ def with_environment(value: Any, problems: list[str], key: str = "") -> Any:
             problems.append(f"{key}: the environment variable {name} is not set. Set it, or write ${{{name}:-value}}.")
         return os.environ.get(name) or default or ""
 
+    note_variables(value)
     text = _VARIABLE.sub(looked_up, value)
     if whole := _VARIABLE.fullmatch(value):
         return {} if not text and whole["default"] is not None else typed(text, key)
