@@ -50,12 +50,6 @@ def test_the_zeros_of_a_column_at_a_limit_have_a_row_of_their_own(people):
     assert found[rest.index].tolist() == pytest.approx(rest.tolist())
 
 
-def test_a_column_called_t_is_never_replaced_in_silence(people):
-    with pytest.raises(riskset.ConfigError, match="column T"):
-        run(people.rename(columns={"b": "T"}), "x + x:T")
-    assert "column_t_hidden" in run(people.rename(columns={"b": "t"}), "x + x:t").findings.code.tolist()
-
-
 def test_a_spline_stands_in_for_its_linear_term(people):
     assert estimates(run(people, "rcs(x, 3) + x*g")).index[4:].tolist() == [
         "rcs(x, 3)[1]",

@@ -149,11 +149,11 @@ def test_a_rule_can_read_a_measurements_age():
     assert paths(results) == {"lapses": "1 2 3*", "attends": "1 2 3 4 5"}
 
 
-def test_rows_that_are_not_eligible_have_hazard_zero_in_model_and_numerator():
+def test_rows_that_are_not_eligible_have_hazard_zero_in_the_model_but_not_in_the_numerator():
     cohort = "id exit status due; a 1 lost 1; b 1 done 1; c 1 done 0; d 1 done 1"
     results = run(cohort, model={"eligible": "due = 1"}, weights={})
     assert column(results, "hazard", "hazards") == approx([1 / 3, 1 / 3, 0, 1 / 3])
-    assert column(results, "stabilized", "weights") == approx([0, 1, 1, 1])
+    assert column(results, "stabilized", "weights") == approx([0, 3 / 4 * 3 / 2, 3 / 4, 3 / 4 * 3 / 2])
     assert column(results, "n_rows", "fit") == [3]
     refused(DataError, study(cohort.replace("a 1 lost 1", "p17 1 lost 0"), model={"eligible": "due = 1"}), "p17")
 

@@ -42,13 +42,14 @@ def test_on_whole_intervals_the_tie_rule_says_who_could_have_had_the_event(ties,
     cohort = tally("x period status n; 0 1 lost 1; 0 1 died 1; 0 1 done 2; 1 1 lost 4; 1 1 died 1; 1 1 done 1")
     results = run(cohort, {"ties": ties}, model={"formula": "x"}, weights={})
     assert column(results, "risk", "survival") == approx([risk])
-    assert "coarse_grid" in codes(results)
+    assert ("coarse_grid" in codes(results)) == (ties == "censoring_first")
 
 
 def test_exact_times_avoid_the_bias_of_counting_whole_intervals():
     cohort = exponential_cohort(lambda c: 0.3, lambda c: 0.3, people=100_000, end=2)
     truth = 1 - np.exp(-0.6)
-    exact, whole = run(cohort, weights={}), run(cohort.assign(exit=np.ceil(cohort.exit)), weights={})
+    exact = run(cohort, weights={})
+    whole = run(cohort.assign(exit=np.ceil(cohort.exit)), {"ties": "censoring_first"}, weights={})
     assert column(exact, "risk", "survival")[1] == approx(truth, abs=0.005)
     assert column(whole, "risk", "survival")[1] == approx(truth + 0.046, abs=0.005)
     assert "coarse_grid" in codes(whole)
@@ -96,7 +97,7 @@ def test_the_bootstrap_depends_on_its_seed_alone():
 def test_the_bootstrap_refits_the_censoring_model():
     """Refitted, the variance is that of a mean over strata; with the weights held fixed it is four times as large."""
     cohort = tally("x arm period status n; 0 0 1 done 400; 0 0 1 lost 4; 1 0 1 died 20; 1 0 1 lost 380")
-    (curve,) = bootstrapped(cohort, replicates=100).rows("survival")
+    (curve,) = bootstrapped(cohort, {"ties": "censoring_first"}, replicates=100).rows("survival")
     assert curve["risk"] == approx(400 / 804)
     assert curve["std_error"] == approx((0.25 / 804) ** 0.5, rel=0.25)
     assert curve["conf_high"] - curve["conf_low"] == approx(3.92 * curve["std_error"], rel=0.2)

@@ -4,15 +4,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.stats import norm
+from scipy.stats import t as student
 
 import riskset
 from reference.curve import curve
 from reference.fit import Refusal
+from reference.questions import ask_after_fitting, ask_before_fitting
 from reference.risk_sets import people_of, person_periods
 from reference.weights import fit_causes, path_product, sampling_weights, weights_of
 from riskset.errors import ModelError, RisksetError
 
+RISKS = ["risk_unweighted", "risk"]
 # The tables that hold results, each with the columns that identify a row.
 KEYS = {
     "risk_set": ["id", "t"],
@@ -80,11 +82,13 @@ def check_coefficients(results, name, fit, firth):
     expected, got = fit.coefficients, got.loc[fit.coefficients.index]
     scale = expected.std_error_model
     assert_close(got[list(expected)].div(scale, axis=0) + 1, expected.div(scale, axis=0) + 1, expected, name)
-    error = got.std_error_model if firth else got.std_error
+    error, spread = got.std_error, student(fit.degrees_of_freedom)
+    if firth:
+        error = np.maximum(error, got.std_error_model) if fit.degrees_of_freedom < np.inf else got.std_error_model
     tested = got[error > 1e-6 * scale].assign(error=error)
-    limits = {"conf_low": -norm.ppf(0.975), "conf_high": norm.ppf(0.975)}
+    limits = {"conf_low": -spread.ppf(0.975), "conf_high": spread.ppf(0.975)}
     wald = pd.DataFrame({column: tested.estimate + z * tested.error for column, z in limits.items()}).dropna()
-    wald["p_value"] = 2 * norm.sf((tested.estimate / tested.error).dropna().abs())
+    wald["p_value"] = 2 * spread.sf((tested.estimate / tested.error).dropna().abs())
     assert_close(got.loc[wald.index], wald, wald, name)
     covariance = of_model(results, "covariance", name).pivot(index="term", columns="other_term", values="covariance")
     scales = np.outer(scale, scale)
@@ -101,6 +105,8 @@ def check_fit(results, name, fit, cause, rows):
         "aic": 2 * fit.n_parameters - 2 * fit.log_likelihood,
     }
     assert_close(of_model(results, "fit", name), pd.DataFrame([expected]), expected, name)
+    ties = "event_first" if cause.timing.events_first else "censoring_first"
+    assert of_model(results, "fit", name)[["timing", "ties"]].to_numpy().tolist() == [[cause.timing.when, ties]]
 
 
 def check_hazards(results, config, cause, rows):
@@ -123,14 +129,15 @@ def check_hazards(results, config, cause, rows):
     )
 
 
-def check_counts(results, config, rows):
-    rows = rows[rows.in_risk_set]
+def check_counts(results, config, rows, first_model=True):
+    """`first_model` picks the rows of the model that `intervals` and `sufficient_statistics` show."""
+    rows, own = rows[rows.in_risk_set], rows[rows.in_risk_set & first_model]
     counts = results.pandas("intervals").set_index("t")[["at_risk", "entries", "censored", "events", "other_exits"]]
-    counts = counts.reindex(range(rows.t.min() - 1, rows.t.max() + 2), fill_value=0)
+    counts = counts.reindex(range(-1, rows.t.max() + 2), fill_value=0)
     staying = counts.at_risk - counts.censored - counts.events - counts.other_exits
     assert (counts >= 0).all(axis=None)
     assert counts.at_risk.tolist()[1:] == (staying.shift() + counts.entries).tolist()[1:]
-    entries = rows.t[rows.groupby("id").t.diff() != 1].value_counts()
+    entries = own.t[own.groupby("id").t.diff() != 1].value_counts()
     assert counts.entries.tolist() == entries.reindex(counts.index, fill_value=0).tolist()
 
     source, (cohort,) = config["followup"]["source"], results.rows("cohort")
@@ -141,7 +148,7 @@ def check_counts(results, config, rows):
     assert exclusions.people.sum() == cohort["input_people"] - cohort["people"]
     assert exclusions["rows"].sum() == len(results.rows("excluded_rows"))
     statistics = results.pandas("sufficient_statistics")
-    assert statistics.groupby("t").at_risk.sum().to_dict() == rows.t.value_counts().to_dict()
+    assert statistics.groupby("t").at_risk.sum().to_dict() == own.t.value_counts().to_dict()
 
 
 def check_weights(results, rows, causes):
@@ -167,9 +174,8 @@ def check_weights(results, rows, causes):
 def check_curve(got, expected, what):
     assert got.risk.dropna().between(-1e-12, 1 + 1e-12).all()
     both = got.merge(expected, on=["t", "event"], suffixes=("", "_expected"))
-    for name in ("risk_unweighted", "risk"):
-        defined = both.dropna(subset=f"{name}_expected")
-        assert_close(defined, defined.assign(**{name: defined[f"{name}_expected"]}), [name], what)
+    assert len(both) == len(got)
+    assert_close(both, both.filter(like="_expected").rename(columns=lambda name: name[:-9]), RISKS, what)
 
 
 def check_curves(results, config, people, rows, causes):
@@ -177,10 +183,9 @@ def check_curves(results, config, people, rows, causes):
     for event in rows.event.dropna().unique():
         assert set(survival.t[survival.event == event]) >= set(rows.t[rows.in_risk_set])
     check_curve(survival, curve(config, people, rows, causes), "survival")
-    if by := config["weights"].get("by"):
+    if "by" in config["weights"]:
         for level, got in results.pandas("survival_by_group").groupby("level"):
-            expected = curve(config, people, rows, causes, lambda p, level=level: str(p.spans[0].values[by]) == level)
-            check_curve(got, expected, f"survival of {level}")
+            check_curve(got, curve(config, people, rows, causes, level), f"survival of {level}")
 
 
 def assert_agrees(config):
@@ -189,13 +194,16 @@ def assert_agrees(config):
     rows = person_periods(people)
     try:
         if rows.empty or not rows.in_risk_set.any():
-            raise Refusal(3, "nobody at risk")
-        causes = fit_causes(config, rows)
+            raise Refusal(3, "Nobody is at risk")
+        ask_before_fitting(config, people, rows)
+        causes = fit_causes(config, people, rows)
+        ask_after_fitting(config, people, rows, causes)
     except Refusal as refusal:
         with pytest.raises(RisksetError) as raised:
             riskset.run(config)
         # Data are checked before any model is fitted, and the reference takes one cause at a time.
         assert raised.value.exit_status in ({3, 4} if "causes" in config else {refusal.exit_status}), raised.value
+        assert refusal.exit_status == 4 or str(refusal) in str(raised.value)
         return str(refusal)
 
     try:
@@ -205,7 +213,7 @@ def assert_agrees(config):
             return "aliased"
         raise
     check_risk_set(results, config, rows)
-    check_counts(results, config, rows)
+    check_counts(results, config, rows, causes[0].at_risk)
     for cause in causes:
         check_hazards(results, config, cause, rows)
         check_fit(results, cause.name, cause.model, cause, rows)

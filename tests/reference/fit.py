@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import orth
+from scipy.linalg import null_space, orth
 from scipy.optimize import linprog
 from scipy.special import expit
 
@@ -30,6 +30,7 @@ class Fit:
     n_parameters: int = 0
     coefficients: pd.DataFrame | None = None  # the finite ones
     covariance: pd.DataFrame | None = None
+    degrees_of_freedom: float = np.inf
     # With "aliased" columns the hazards are still unique, but which coefficients are named is a matter of choice.
     columns: Literal["identified", "aliased"] = "identified"
 
@@ -106,7 +107,14 @@ def take_limits(design, y, counted, link):
     return limit, left
 
 
-def fit(model, rows, y, counted, weight, cluster):
+def rests_on_one_cluster(x, clusters):
+    """For each column, whether its coefficient could not be estimated without some one cluster."""
+    x = x / np.linalg.norm(x, axis=0)
+    lost = [null_space(x[clusters != one].T @ x[clusters != one], RANK_TOLERANCE**1.5) for one in set(clusters)]
+    return (np.abs(np.hstack(lost)) > 1e-6).any(axis=1)
+
+
+def fit(model, rows, y, counted, weight, clusters):
     link, firth = model.get("link", "logit"), model.get("penalty") == "firth"
     if not y[counted].any():
         return Fit(np.zeros(len(rows)), counted)
@@ -134,9 +142,13 @@ def fit(model, rows, y, counted, weight, cluster):
     beta = maximise(basis, y_left, weight[left], link, exposure, firth)
     log_likelihood, residual, information = contributions(link, basis @ beta, y_left, exposure)
     bread = np.linalg.inv(basis.T @ (basis * (weight[left] * information)[:, None]))
-    scores = pd.DataFrame(basis * (weight[left] * residual)[:, None]).groupby(cluster[left]).sum().to_numpy()
+    scores = pd.DataFrame(basis * (weight[left] * residual)[:, None])
+    scores = scores.groupby((rows.id.to_numpy() if clusters is None else clusters)[left]).sum().to_numpy()
     influence, units = scores @ bread @ to_terms.T, len(scores)
     sandwich = influence.T @ influence * (units / (units - 1) if units > 1 else np.nan)
+    if clusters is not None:
+        alone = rests_on_one_cluster(x, clusters[left])
+        sandwich[alone] = sandwich[:, alone] = np.nan
     coefficients = {
         "estimate": to_terms @ beta,
         "std_error": np.sqrt(np.diag(sandwich)),
@@ -153,5 +165,6 @@ def fit(model, rows, y, counted, weight, cluster):
         basis.shape[1],
         pd.DataFrame(coefficients, matrix.columns) if identified else None,
         pd.DataFrame(sandwich, matrix.columns, matrix.columns) if identified else None,
+        np.inf if clusters is None else units - 1,
         "aliased" if aliased or not identified else "identified",
     )

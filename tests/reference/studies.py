@@ -60,7 +60,8 @@ class Plan:
     layout: str = "people"
     grid: str = "whole"
     step: int = 1  # 4 puts every exit of a regular grid on a boundary
-    ties: str = "censoring_first"
+    deadline: bool = False  # whether those who are lost leave on such a boundary in any case
+    ties: str | None = None
     censored_exit: str = "when_lost"
     gaps: str = "uninformative"
     history: str = HISTORIES[0]
@@ -77,10 +78,11 @@ class Plan:
 
 CHOICES = {
     "people": [60, 120, 25, 8],
-    "layout": ["people", "late", "spans", "spans", "periods"],
+    "layout": ["people", "late", "spans", "spans", "periods", "visits"],
     "grid": list(GRIDS),
     "step": [1, 1, 4],
-    "ties": ["censoring_first", "event_first"],
+    "deadline": [False, False, True],
+    "ties": [None, None, "censoring_first", "event_first"],
     "censored_exit": ["when_lost", "when_lost", "last_seen"],
     "gaps": ["uninformative", "censor", "bridge"],
     "history": HISTORIES,
@@ -91,7 +93,7 @@ CHOICES = {
     "holes": [False, False, False, True],
     "numerator": NUMERATORS,
     "design": ["plain", "plain", "clusters", "sampled", "eligible"],
-    "causes": ["one", "one", "one", "two", "rule"],
+    "causes": ["one", "one", "two", "two", "rule", "rule"],
     "resources": [
         (),
         (("threads", 1),),
@@ -115,12 +117,14 @@ def plans(**fixed):
 def spans_in_ticks(plan, rng):
     """One person's (entry, exit, status) rows."""
     status = rng.choice(["lost", "moved", "died", "relapsed", "done"], p=[0.3, 0.2, 0.15, 0.1, 0.25])
-    step = 4 if plan.layout == "periods" else plan.step
+    whole = plan.layout in ("periods", "visits")
+    step = 4 if whole or (plan.deadline and status == "lost") else plan.step
     entry = 0 if plan.layout == "people" or rng.random() < 0.6 else step * rng.integers(-4 // step, 8 // step + 1)
-    end = entry + step * rng.integers(plan.layout == "periods" or entry != 0, 22 // step + 1)
+    entry = abs(entry) if plan.layout == "visits" else entry
+    end = entry + step * rng.integers(whole or entry != 0, 22 // step + 1)
     if plan.layout in ("people", "late") or end == entry:
         return [(entry, end, status)]
-    cuts = [cut for cut in range(entry + step, end, step) if plan.layout == "periods" or rng.random() < step / 8]
+    cuts = [cut for cut in range(entry + step, end, step) if whole or rng.random() < step / 8]
     *earlier, final = pairwise([entry, *cuts, end])
     rows = [(a, b, "done") for a, b in earlier if rng.random() > 0.12]
     if plan.layout == "spans" and rng.random() < 0.1:
@@ -154,6 +158,7 @@ def tables(plan, tick, with_dates):
         can_leave = plan.gaps != "uninformative" or any(status in ("lost", "moved") for *_, status in spans)
         for entry, end, status in spans:
             row = {"entry": time(entry), "exit": time(end), "period": int(end // 4), "status": str(status)}
+            row["visit"] = time(entry + rng.integers(-1, 2))
             cohort.append(person | row | {"dose": round(rng.uniform(0.5, 3), 2), "due": int(due or can_leave)})
         first = [] if plan.holes and rng.random() < 0.3 else [-5]
         for day in [*first, *rng.choice(np.arange(-3, 22), rng.integers(6), replace=False)]:
@@ -165,19 +170,19 @@ def tables(plan, tick, with_dates):
 
 
 def followup_of(plan, cohort, with_dates, tick):
-    layout = {"people": {"exit": "exit"}, "periods": {"interval": "period"}}.get(
+    layout = {"people": {"exit": "exit"}, "periods": {"interval": "period"}, "visits": {"visit": "visit"}}.get(
         plan.layout, {"entry": "entry", "exit": "exit", "exit_inclusive": False}
     )
     layout |= {"origin": "origin"} if with_dates else {}
-    unused = {"entry", "exit", "period", "origin"} - set(layout.values())
+    unused = {"entry", "exit", "period", "visit", "origin"} - set(layout.values())
     followup = {"source": cohort.drop(columns=list(unused)), "id": "id", "status": "status", **layout}
     followup |= {"censored": ["lost", "moved"], "event": ["died", "relapsed"], "other": ["done"]}
-    followup |= {"ties": "censoring_first" if plan.link == "exponential" else plan.ties}
-    followup |= {} if plan.layout == "periods" else {"censored_exit": plan.censored_exit}
+    followup |= {"ties": plan.ties} if plan.ties and (plan.link, plan.ties) != ("exponential", "event_first") else {}
+    followup |= {"censored_exit": plan.censored_exit} if "exit" in layout else {}
     if plan.gaps == "bridge" and plan.layout == "spans":
         followup["bridge"] = float(4 * tick)
     else:
-        followup["gaps"] = "censor" if plan.causes == "rule" or plan.gaps == "censor" else "uninformative"
+        followup["gaps"] = "censor" if plan.gaps == "censor" else "uninformative"
     followup |= {"cluster": "family"} if plan.design == "clusters" else {}
     return followup | ({"sampling_weight": "sampled"} if plan.design == "sampled" and plan.link != "firth" else {})
 
@@ -187,7 +192,7 @@ def config_of(plan):
     intervals, tick = (None, Fraction(1, 4)) if periods else GRIDS[plan.grid]
     with_dates = not periods and plan.grid in ("days", "months")
     cohort, labs, stays = tables(plan, tick, with_dates)
-    link = "cloglog" if periods and plan.link == "exponential" else plan.link
+    link = "cloglog" if plan.layout in ("periods", "visits") and plan.link == "exponential" else plan.link
     model = {"formula": plan.formula, "baseline": plan.baseline}
     model |= {"penalty": "firth"} if link == "firth" else {"link": link}
     model |= {"missing": "drop"} if plan.holes or plan.aggregate == "since_last" or "2)" in plan.history else {}
@@ -198,7 +203,8 @@ def config_of(plan):
         "two": {"dropout": {"censored": ["lost"]}, "moving": {"censored": ["moved"], "formula": "age + sex"}},
         "rule": {
             "dropout": {"censored": ["lost", "moved"]},
-            "deviation": {"rule": "lab > 1", "formula": "age", "link": "logit"},
+            "deviation": {"rule": "lab > 1", "formula": "age", "link": "logit"}
+            | ({"events_after_deviation": "count"} if plan.seed % 5 else {}),
         },
     }
     sections = {
@@ -208,6 +214,7 @@ def config_of(plan):
         "records": {"stays": dated(stays, **look_back)},
         "history": {"derived": plan.history},
         "model": model,
+        "similar_levels": "keep",
         "causes": causes.get(plan.causes),
         "weights": plan.numerator and {"numerator": plan.numerator, "by": "sex"},
         "resources": dict(plan.resources),

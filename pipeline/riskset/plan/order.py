@@ -112,7 +112,7 @@ class Order:
 
     def _is_outside(self, model: ModelPlan) -> str:
         def place(own: ModelPlan) -> tuple[bool, int, int]:
-            return own.by_rule, RANKS[self.acts(own)], own.cause
+            return own.by_rule, RANKS[self.timing(own)], own.cause
 
         # Rates compete in continuous time, so none comes before another.
         others = [] if model.settings.link == "exponential" else self.plan.causes
