@@ -15,6 +15,7 @@ from reference.risk_sets import people_of, person_periods
 from reference.studies import CHOICES, config_of, drawn, plans
 
 ESTIMABLE = {"people": 120, "baseline": "t", "formula": "age + site + lab + lab:t", "causes": "one"}
+ESTIMABLE |= {"answered": True}
 
 
 @examples(25)
@@ -51,7 +52,7 @@ def test_row_order_batches_parts_and_threads_change_nothing(plan, resources):
 
 @examples(3)
 @given(
-    plans(layout="spans", grid="whole", formula="1", link="logit", baseline="intervals", causes="one"),
+    plans(layout="spans", grid="whole", formula="1", link="logit", baseline="intervals", causes="one", answered=True),
     st.integers(1, 4),
 )
 def test_nothing_after_an_intervals_start_changes_its_history(plan, t):

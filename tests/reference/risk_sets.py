@@ -146,7 +146,7 @@ def apply_rules(person, config):
     rules = {name: cause["rule"] for name, cause in causes_of(config).items() if "rule" in cause}
     for row in person.rows:
         row["continues"] = row is not person.rows[-1]
-    for index, row in enumerate(person.rows):
+    for index in range(len(person.rows)):
         broken = [name for name, rule in rules.items() if EXPRESSIONS[rule](person.rows[: index + 1])]
         if broken:
             person.rows = person.rows[:index]
@@ -187,7 +187,7 @@ def people_of(config):
 
 
 def person_periods(people):
-    """Every row of every person, in order of person and interval. An event that precedes every cause is in no risk set."""
+    """Every row of every person, in order. An event that comes before every cause is in no risk set."""
     events_first = all(timing.events_first for timing in people[0].timings.values())
     return pd.DataFrame(
         row | {"censored": int(row["cause"] is not None), "in_risk_set": not (row["event"] and events_first)}

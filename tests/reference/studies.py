@@ -74,6 +74,7 @@ class Plan:
     design: str = "plain"
     causes: str = "one"
     resources: tuple = ()
+    answered: bool = True  # whether the config answers whatever a run might ask
 
 
 CHOICES = {
@@ -94,6 +95,7 @@ CHOICES = {
     "numerator": NUMERATORS,
     "design": ["plain", "plain", "clusters", "sampled", "eligible"],
     "causes": ["one", "one", "two", "two", "rule", "rule"],
+    "answered": [False, False, True],
     "resources": [
         (),
         (("threads", 1),),
@@ -178,6 +180,9 @@ def followup_of(plan, cohort, with_dates, tick):
     followup = {"source": cohort.drop(columns=list(unused)), "id": "id", "status": "status", **layout}
     followup |= {"censored": ["lost", "moved"], "event": ["died", "relapsed"], "other": ["done"]}
     followup |= {"ties": plan.ties} if plan.ties and (plan.link, plan.ties) != ("exponential", "event_first") else {}
+    if plan.answered:
+        followup.setdefault("ties", "censoring_first")
+        followup |= {"timing": "throughout"} if plan.step == 1 and "exit" in layout else {}
     followup |= {"censored_exit": plan.censored_exit} if "exit" in layout else {}
     if plan.gaps == "bridge" and plan.layout == "spans":
         followup["bridge"] = float(4 * tick)
@@ -204,7 +209,7 @@ def config_of(plan):
         "rule": {
             "dropout": {"censored": ["lost", "moved"]},
             "deviation": {"rule": "lab > 1", "formula": "age", "link": "logit"}
-            | ({"events_after_deviation": "count"} if plan.seed % 5 else {}),
+            | ({"events_after_deviation": "count"} if plan.answered or plan.seed % 3 else {}),
         },
     }
     sections = {
