@@ -1,7 +1,6 @@
 """Wall time and peak memory of a whole process."""
 
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -35,7 +34,7 @@ class Measurement:
 
 
 class _Watchdog(threading.Thread):
-    """Ends one process before it exhausts the machine or our patience."""
+    """Ends a process and its children before they exhaust the machine or our patience."""
 
     def __init__(self, pid: int) -> None:
         super().__init__(daemon=True)
@@ -44,17 +43,20 @@ class _Watchdog(threading.Thread):
 
     def run(self) -> None:
         deadline = perf_counter() + MOST_SECONDS
-        with suppress(psutil.NoSuchProcess):
-            while not self.reason and not self.finished.wait(0.05):
-                if (
-                    self.process.memory_info().rss > MOST_MEMORY
-                    or psutil.virtual_memory().available < LEAST_FREE_MEMORY
-                ):
+        while not self.reason and not self.finished.wait(0.05):
+            with suppress(psutil.NoSuchProcess):
+                memory = sum(process.memory_info().rss for process in self._family())
+                if memory > MOST_MEMORY or psutil.virtual_memory().available < LEAST_FREE_MEMORY:
                     self.reason = "out of memory"
                 elif perf_counter() > deadline:
                     self.reason = "timed out"
-            if self.reason:
-                self.process.send_signal(signal.SIGKILL)
+                for process in self._family() if self.reason else []:
+                    with suppress(psutil.NoSuchProcess):
+                        process.kill()
+
+    def _family(self) -> list[psutil.Process]:
+        """The `riskset` command does its work in a child."""
+        return [*self.process.children(recursive=True), self.process]
 
 
 def measure(*command: object) -> Measurement:
