@@ -1,8 +1,11 @@
-"""The `riskset` command as a real process, and a small study for it."""
+"""The `riskset` command as a real process or within this one, and a small study for it."""
 
+import io
 import subprocess
 import sys
 import time
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from unittest.mock import patch
 
 RISKSET = [sys.executable, "-m", "riskset"]
 
@@ -37,6 +40,23 @@ def finish(process):
 
 def command(folder, *arguments, **options):
     return finish(start(folder, *arguments, **options))
+
+
+def invoke(folder, *arguments):
+    """As `command`, but without the second or two that a new process takes to start."""
+    from riskset.cli.commands import _status
+    from riskset.engine.stopping import _finishing
+
+    _finishing.clear()
+    with (
+        chdir(folder),
+        patch("sys.argv", ["riskset", *map(str, arguments)]),
+        redirect_stdout(io.StringIO()) as out,
+        redirect_stderr(io.StringIO()) as err,
+    ):
+        status = _status()
+    assert "Traceback" not in err.getvalue()
+    return subprocess.CompletedProcess(arguments, status, out.getvalue(), err.getvalue())
 
 
 def wait_until(condition, process):

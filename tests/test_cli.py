@@ -13,7 +13,7 @@ from contextlib import suppress
 import pytest
 
 import riskset
-from commands import command, finish, start, write_study
+from commands import command, finish, invoke, start, write_study
 from publishing import query
 from riskset.cli.terminal import printable
 
@@ -77,7 +77,7 @@ def test_on_a_terminal_progress_is_live_and_the_cursor_comes_back(folder):
 
 def test_json_summary_and_skipping(folder):
     def summary(*options):
-        return json.loads(command(folder, "run", "--json", "--skip-unchanged", *options).stdout)
+        return json.loads(invoke(folder, "run", "--json", "--skip-unchanged", *options).stdout)
 
     first = summary()
     assert [term["estimate"] for term in first["coefficients"]] == pytest.approx([math.log(1 / 4), math.log(1 / 3)])
@@ -92,7 +92,7 @@ def test_json_summary_and_skipping(folder):
 def test_fail_on_publishes_nothing(folder):
     with (folder / "cohort.csv").open("a") as file:
         file.write("6,3,stayed\n")  # Nobody is censored in interval 3, which is a finding.
-    done = command(folder, "run", "--fail-on", "info", "--json")
+    done = invoke(folder, "run", "--fail-on", "info", "--json")
     assert done.returncode == json.loads(done.stdout)["exit"] != 0
     assert not (folder / "results.duckdb").exists()
 
@@ -111,7 +111,7 @@ def test_fail_on_publishes_nothing(folder):
     ],
 )
 def test_exit_statuses(folder, arguments, status, words):
-    done = command(folder, *arguments)
+    done = invoke(folder, *arguments)
     assert (done.returncode, words in done.stderr) == (status, True), done.stderr
 
 
@@ -132,7 +132,7 @@ def test_a_closed_pipe_does_not_turn_published_results_into_a_failure(folder):
 
 
 def test_check_tabulates_and_publishes_nothing(folder):
-    done = command(folder, "check")
+    done = invoke(folder, "check")
     assert (done.returncode, "5 people, 9 person-periods" in done.stdout) == (0, True)
     assert not (folder / "results.duckdb").exists()
 
@@ -140,13 +140,13 @@ def test_check_tabulates_and_publishes_nothing(folder):
 def test_export_predict_and_likelihood_read_stored_results(first_run):
     folder, _ = first_run
     (folder / "paths.csv").write_text("id,t\na,1\na,2\n")
-    command(folder, "export", "results.duckdb", "intervals", "--output", "intervals.csv")
-    command(folder, "predict", "results.duckdb", "paths.csv", "--output", "predicted.csv")
+    invoke(folder, "export", "results.duckdb", "intervals", "--output", "intervals.csv")
+    invoke(folder, "predict", "results.duckdb", "paths.csv", "--output", "predicted.csv")
     for name, column in [("intervals.csv", "fitted_hazard"), ("predicted.csv", "hazard")]:
         rows = csv.DictReader((folder / name).read_text().splitlines())
         assert [float(row[column]) for row in rows] == pytest.approx([1 / 5, 1 / 4])
-    assert command(folder, "predict", "results.duckdb", "paths.csv", "--output", "paths.csv").returncode == 2
-    log_likelihood = float(command(folder, "likelihood", "results.duckdb", "config.yaml").stdout)
+    assert invoke(folder, "predict", "results.duckdb", "paths.csv", "--output", "paths.csv").returncode == 2
+    log_likelihood = float(invoke(folder, "likelihood", "results.duckdb", "config.yaml").stdout)
     assert log_likelihood == pytest.approx(math.log(0.2 * 0.8**4 * 0.25 * 0.75**3))
 
 

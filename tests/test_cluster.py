@@ -13,6 +13,7 @@ import duckdb
 import pytest
 
 import riskset
+from commands import invoke
 from reference.agreement import assert_same_results
 from reference.examples import FIVE_PEOPLE, refused, study, table
 from reference.simulated import informative_cohort
@@ -155,15 +156,15 @@ def test_a_worker_killed_in_mid_fit_changes_no_result(cluster, tmp_path):
     assert_same_results(remote, riskset.run(config))
 
 
-def test_a_silent_scheduler_gives_a_clear_error_and_leaves_the_results(tmp_path):
+def test_a_silent_scheduler_gives_a_clear_error_and_leaves_the_results(tmp_path, monkeypatch):
+    monkeypatch.setattr("riskset.engine.cluster.CONNECT_SECONDS", 1)
     config = as_parquet(study(FIVE_PEOPLE, output=tmp_path / "results.duckdb"), tmp_path)
     before = riskset.run(config).rows("coefficients")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         path = tmp_path / "config.yaml"
         path.write_text(json.dumps(sharded(config, tmp_path, scheduler=address), default=str))
-        command = [DASK.with_name("riskset"), "run", path]
-        ended = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+        ended = invoke(tmp_path, "run", path)
     assert ended.returncode == 1
     assert address in ended.stderr
     assert "Traceback" not in ended.stderr

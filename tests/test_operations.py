@@ -11,7 +11,7 @@ import duckdb
 import psutil
 import pytest
 
-from commands import command, finish, start, wait_until, write_study
+from commands import command, finish, invoke, start, wait_until, write_study
 from publishing import execute, publish_to, query, study
 from riskset.engine.locks import holds_data
 
@@ -86,7 +86,7 @@ def test_the_next_run_clears_a_killed_runs_scratch(output):
     run.kill()
     finish(run)
     assert (state(output), len(private_folders(output.parent))) == (EARLIER, 1)
-    assert command(output.parent, "run").returncode == 0
+    assert invoke(output.parent, "run").returncode == 0
     assert private_folders(output.parent) == []
 
 
@@ -149,6 +149,6 @@ def test_a_held_database_is_waited_for_and_its_holder_named(output):
 
 def test_results_can_join_their_source_in_its_database(output):
     execute(output, f"CREATE TABLE people AS FROM '{output.parent / 'cohort.csv'}'")
-    done = command(output.parent, "run", "--set", "followup.source={database: results.duckdb, table: people}")
+    done = invoke(output.parent, "run", "--set", "followup.source={database: results.duckdb, table: people}")
     assert done.returncode == 0, done.stderr
     assert query(output, "SELECT count(*), (SELECT count(*) FROM risk_set) FROM people") == [(5, 9)]
