@@ -19,7 +19,7 @@ from jupyter_client.manager import run_kernel
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import riskset
-from commands import command, finish, start, wait_until, write_study
+from commands import command, finish, invoke, start, wait_until, write_study
 from publishing import execute, query
 from riskset.engine.blas import one_blas_thread
 from riskset.engine.progress import Progress
@@ -81,6 +81,27 @@ def test_an_input_that_changes_fails_the_run(folder, source, first, second):
     with pytest.raises(riskset.RisksetError, match=f"{second.rpartition('/')[2]} changed during the run"):
         run_from(source, lambda: write_cohort(second, last_day=3))
     assert query("results.duckdb", "SELECT max(t), (SELECT count(*) FROM runs) FROM intervals") == [(2, 1)]
+
+
+@pytest.mark.parametrize("action", [riskset.run, riskset.check])
+@pytest.mark.parametrize("source", ["x.parquet", "{query: FROM 'x.parquet'}"])
+@pytest.mark.parametrize("column", ["id", "x"])
+def test_a_corrupt_parquet_page_is_named(folder, action, source, column):
+    cohort = "SELECT i AS id, 1 + i % 2 AS day, 'lost' AS status, sqrt(i) AS x FROM range(10000) t(i)"
+    duckdb.execute(f"COPY ({cohort}) TO 'x.parquet'")
+    page = f"SELECT data_page_offset FROM parquet_metadata('x.parquet') WHERE path_in_schema = '{column}'"
+    with (folder / "x.parquet").open("r+b") as file:
+        file.seek(duckdb.execute(page).fetchone()[0] + (5000 if column == "id" else 0))
+        file.write(b"\xff" * 200)
+    with pytest.raises(riskset.DataError, match=r"x\.parquet cannot be read as Parquet.*damaged"):
+        action("config.yaml", overrides=[f"followup.source={source}", "model.formula=x"])
+
+
+@pytest.mark.parametrize("key", ["intervals.width=1 month", "followup.origin=2020-01-01"])
+def test_serial_dates_are_named_where_they_meet_the_calendar(folder, key):
+    (folder / "cohort.csv").write_text("id,day,status\n1,43861,lost\n2,43900,stayed\n")
+    with pytest.raises(riskset.ConfigError, match=r"'day' of cohort\.csv seems to hold Excel's serial dates"):
+        riskset.run("config.yaml", overrides=[key])
 
 
 def test_a_change_is_seen_though_size_and_date_are_kept(folder):
@@ -249,8 +270,8 @@ def test_another_group_is_shut_out(folder, usual_umask):
 
 def test_the_json_line_of_a_failure_holds_no_ids(folder):
     (folder / "cohort.csv").write_text("id,day,status\nMRN4711,1,lost\nMRN4711,2,lost\n")
-    done = command(folder, "run", "--json")
+    done = invoke(folder, "run", "--json")
     assert ("MRN4711" in done.stderr, "MRN4711" in done.stdout) == (True, False)
     assert (json.loads(done.stdout)["status"], json.loads(done.stdout)["exit"], done.returncode) == ("failed", 3, 3)
-    [problem] = json.loads(command(folder, "run", "--json", "--set", "modle=1").stdout)["problems"]
+    [problem] = json.loads(invoke(folder, "run", "--json", "--set", "modle=1").stdout)["problems"]
     assert "Did you mean 'model'" in problem

@@ -190,5 +190,5 @@ def test_files_that_code_their_labels_differently_are_read_by_label(tmp_path):
 @pytest.mark.parametrize(("cells", "is_serial"), [([43831, 43900.5], True), ([30, 43900], False)])
 def test_serial_dates_are_recognised(workbook, cells, is_serial):
     with opened(workbook(data=[["exit"], *([cell] for cell in cells)]), ["exit"]) as source:
-        source.load("loaded", roles := {"exit": "time"})
-        assert ("serial dates" in source.serial_date_hint("loaded", roles)) == is_serial
+        source.load("loaded", {"exit": "time"})
+        assert ("serial dates" in source.serial_date_hint("loaded")) == is_serial

@@ -13,6 +13,7 @@ import riskset
 from reading import COHORT, fingerprint, opened, read
 from riskset.config.source import Sourced
 from riskset.errors import ConfigError, DataError
+from riskset.store.runs import _storable
 
 PEOPLE = pd.DataFrame({"id": [1, 2], "exit": [0.5, 12.0], "status": ["lost", "done"]})
 ROWS = [(1, 0.5, "lost"), (2, 12.0, "done")]
@@ -53,7 +54,7 @@ def test_tables_have_their_own_keys(query, save, tmp_path):
     assert rows == [(1, date(2020, 2, 1), date(1990, 1, 2), 1.0, "NA")]
     spec = Sourced.model_validate({"source": {"query": text, "tables": tables}}, context={"folder": tmp_path})
     assert spec.input_files() == [tmp_path / "a.csv", tmp_path / "b.csv"]
-    assert "lost" not in json.dumps(spec.model_dump(mode="json"))
+    assert "lost" not in json.dumps(_storable(spec))
 
 
 def test_a_study_joins_frames():

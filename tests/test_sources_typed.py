@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from reading import COHORT, fingerprint, opened, read
 from riskset.config.source import Sourced
 from riskset.errors import ConfigError, DataError, RisksetError
+from riskset.store.runs import _storable
 
 COLUMNS = {"id": [1, 2], "exit": [0.5, 12.0], "status": ["lost", "done"]}
 TABLE = (["BIGINT", "DOUBLE", "VARCHAR"], [(1, 0.5, "lost"), (2, 12.0, "done")])
@@ -260,9 +261,9 @@ def test_declared_categories_are_text(frame, level):
 
 def test_a_stored_config_holds_neither_data_nor_a_password():
     def stored(source):
-        return json.dumps(Sourced(source=source).model_dump(mode="json"))
+        return json.dumps(_storable(Sourced(source=source)))
 
-    assert "pandas table" in stored(pd.DataFrame(COLUMNS))
+    assert "<DataFrame>" in stored(pd.DataFrame(COLUMNS))
     assert "lost" not in stored(pd.DataFrame(COLUMNS))
     server = {"database": "postgresql://me:opensesame@localhost/study", "table": "cohort"}
     assert "localhost/study" in stored(server)
@@ -346,15 +347,6 @@ def test_categories_that_are_numbers_compare_as_numbers():
 )
 def test_an_unused_column_may_have_any_type(frame):
     assert read(frame) == TABLE
-
-
-@pytest.mark.parametrize("offset", [4, 5000])
-def test_a_corrupt_parquet_page_is_named(parquet, offset):
-    path = parquet("SELECT i * 1.5::DOUBLE AS x FROM range(10000) t(i)")
-    content = path.read_bytes()
-    path.write_bytes(content[:offset] + b"\xff" * 200 + content[offset + 200 :])
-    with pytest.raises(DataError, match=r"x\.parquet cannot be read as Parquet.*damaged"):
-        read(path, {"x": "value"})
 
 
 def test_one_folder_is_a_column_while_another_is_named_like_one(parquet, tmp_path):

@@ -65,9 +65,8 @@ def run(
             raise
         enforce(analysis.findings, config.fail_on)
         with work.progress.step("publishing"):
-            record = RunRecord(
-                started, config, fingerprints, to_rows(analysis.tables["cohort"])[0], work.progress.seconds
-            )
+            [counts] = to_rows(analysis.tables["cohort"])
+            record = RunRecord(started, config, fingerprints, counts, work.progress.seconds)
             contents = analysis.contents()
             for table in (table for table in tables if watch.was_written_to(table.spec)):
                 again = open_source(work.db, table.spec, table.key, lock_timeout=config.lock_timeout)

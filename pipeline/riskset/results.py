@@ -38,7 +38,7 @@ class Results(StoredResults):
 
     def pandas(self, name: str) -> pd.DataFrame:
         with self.connect():
-            return self.query(render("5_publish/all_rows", relation=self._relation(name)))
+            return self.query(render("rows", relation=self._relation(name)))
 
     def query(self, sql: str) -> pd.DataFrame:
         with self.connect() as db, explained("query"):
@@ -50,7 +50,7 @@ class Results(StoredResults):
     def export(self, name: str, file: str | Path) -> None:
         """Write a table to a .parquet, .csv or .csv.gz file."""
         with self.connect() as db:
-            export(db, render("5_publish/all_rows", relation=self._relation(name)), file, self.origins_of(file))
+            export(db, render("rows", relation=self._relation(name)), file, self.origins_of(file))
 
     def report(self, file: str | Path) -> None:
         write_report(self, Path(file).expanduser())

@@ -5,7 +5,7 @@ CREATE OR REPLACE VIEW {{ name | identifier }} AS
 WITH typed AS (
     SELECT
         COLUMNS(*) AS ' \0',
-        {{ columns }}
+        {{ columns | columns(8) }}
     FROM {{ given | identifier }}
 )
 

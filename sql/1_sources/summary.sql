@@ -1,7 +1,7 @@
 -- One row: aggregates of a relation's first rows, or of all.
 SELECT
-    {{ columns }}
+    {{ columns | columns }}
 FROM (
-    FROM {{ given | identifier }}
+    FROM {{ relation }}
     LIMIT {{ rows | literal }}
 )

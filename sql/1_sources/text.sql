@@ -2,7 +2,7 @@
 -- Nothing is left to DuckDB's sniffer, which can drop rows and round numbers.
 CREATE OR REPLACE VIEW {{ name | identifier }} AS
 SELECT
-    {{ columns }}
+    {{ columns | columns }}
 FROM read_csv(
     {{ files | map('pattern') | list | literal }},
     columns = { cell_{{ range(width) | join(": 'VARCHAR', cell_") }}: 'VARCHAR' },

@@ -54,7 +54,9 @@ class _Draft:
     def __init__(self, db: Database, data: Path) -> None:
         guesses = Guesses(open_source(db, Sourced(source=data), "init"))
         self.columns = guesses.source.columns
-        guesses.source.load("readable", {self.columns[0]: "status"})  # What is wrong with the whole file is told now.
+        # What is wrong with the whole file is told now.
+        guesses.source.load("readable", {self.columns[0]: "status"})
+        db.row("1_sources/digest", relation="readable")
         self.where: list[str] = []
         # ADaM keeps several endpoints in one table, and OMOP several cohorts.
         for column in named(self.columns, "where")[:1]:

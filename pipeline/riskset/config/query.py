@@ -44,11 +44,11 @@ class Query:
             self.tree = tree = parse_tree(connection, text)
         if tree["error"] and tree["error_type"] == "parser":
             raise ValueError(f"this is not valid SQL: {tree['error_message']}")
-        nodes = list(nodes_of(tree))
+        self.nodes = nodes = list(nodes_of(tree))
         if len(tree.get("statements", [])) != 1 or any(WRITES.match(str(node.get("type"))) for node in nodes):
             raise ValueError("write one SELECT that changes nothing. A PIVOT must list its values with IN.")
         self._text = text.encode()
-        self._ctes = {one["key"].lower() for node in nodes for one in node.get("cte_map", {}).get("map", [])}
+        self.ctes = {one["key"].lower() for node in nodes for one in node.get("cte_map", {}).get("map", [])}
         self._tables = [node for node in nodes if node.get("type") == "BASE_TABLE" and not node["schema_name"]]
         calls = [node["function"] | {"table": node} for node in nodes if node.get("type") == "TABLE_FUNCTION"]
         self._calls = [c for c in calls if READS_FILES.fullmatch(c["function_name"].lower()) and c["arguments"]]
@@ -69,7 +69,7 @@ class Query:
     def references(self, tables: Iterable[str]) -> list[Reference]:
         """A reader with options of the query's own is left to DuckDB."""
         known, found = {name.lower(): name for name in tables}, []
-        if shadowed := known.keys() & self._ctes:
+        if shadowed := known.keys() & self.ctes:
             raise ValueError(f"'{min(shadowed)}' is named both in tables and after WITH. Rename one.")
         for table in self._tables:
             name, alias = table["table_name"], table["alias"]
@@ -98,11 +98,8 @@ class Query:
             options = dict(csv_options) if FORMATS.get(call["function_name"].lower()) == "text" else {}
             # A folder that is spelled out, as the study's own is, must not replace a stored column.
             paths = [node["literal"]["text"] for node in _literal_strings(first["expression"])]
-            if (
-                len(paths) == 1
-                and "=" in paths[0].partition("*")[0]
-                and re.match("read_(csv|parq|(nd)?json)", call["function_name"].lower())
-            ):
+            spells_folder = len(paths) == 1 and "=" in paths[0].partition("*")[0]
+            if spells_folder and re.match("read_(csv|parq|(nd)?json)", call["function_name"].lower()):
                 options["hive_partitioning"] = False
             given, end = set(map(_option_name, others)), _span(first["expression"])[1]
             if end < len(self._text):

@@ -41,6 +41,6 @@ def column(name: str, prefix: str = "x") -> str:
 
 def select_list(columns: Mapping[str, str], indent: int = 4) -> str:
     """From each column's name and SQL."""
-    names = {name: name if re.fullmatch(r"[a-z]\w*_\w+", name, re.ASCII) else identifier(name) for name in columns}
+    names = {name: name if re.fullmatch("[a-z][a-z0-9]*_[a-z0-9_]+", name) else identifier(name) for name in columns}
     items = [sql if sql == identifier(name) else f"{sql} AS {names[name]}" for name, sql in columns.items()]
     return (",\n" + " " * indent).join(items)

@@ -6,20 +6,11 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    PlainSerializer,
-    ValidationInfo,
-    field_serializer,
-    field_validator,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from riskset.config.base import Section
 from riskset.config.paths import absolute, matching_files
 from riskset.config.query import Query
-from riskset.config.redaction import redact
 from riskset.config.validation import validate
 from riskset.errors import ConfigError
 
@@ -67,10 +58,6 @@ class Relation(Section):
                 raise ValueError(f"the query does not read '{unread[0]}'. Name it after FROM or JOIN, or remove it.")
         return self
 
-    @field_serializer("database", "query", when_used="json-unless-none")
-    def _without_password(self, text: str) -> str:
-        return redact(text)
-
 
 def _folder(info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder") or Path.cwd())
@@ -106,25 +93,11 @@ def _is_frame(source: Any) -> bool:
     return hasattr(source, "__arrow_c_stream__") and hasattr(source, "columns") and hasattr(source, "shape")
 
 
-def _described(source: Any) -> Any:
-    if _is_frame(source):
-        return frame_label(source)
-    return source
-
-
-def frame_label(frame: Any) -> str:
-    return f"the {type(frame).__module__.partition('.')[0]} table in memory"
-
-
 def _listed(value: Any) -> Any:
     return value if value is None or isinstance(value, list | tuple) else [value]
 
 
-Origin = Annotated[
-    Any,
-    BeforeValidator(_checked_source, json_schema_input_type=str | list[str] | Relation),
-    PlainSerializer(_described, when_used="json"),
-]
+Origin = Annotated[Any, BeforeValidator(_checked_source, json_schema_input_type=str | list[str] | Relation)]
 Texts = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | float | list[str | float])]
 
 

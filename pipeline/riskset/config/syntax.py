@@ -39,9 +39,8 @@ def conjuncts(connection: duckdb.DuckDBPyConnection, tree: Node) -> list[tuple[s
     select = tree["statements"][0]["node"]
     whole, parts = select["where_clause"], []
     for part in whole["children"] if whole["type"] == "CONJUNCTION_AND" else [whole]:
-        alone = tree | {
-            "statements": [tree["statements"][0] | {"node": select | {"where_clause": part, "modifiers": []}}]
-        }
+        node = select | {"where_clause": part, "modifiers": []}
+        alone = tree | {"statements": [tree["statements"][0] | {"node": node}]}
         [(sql,)] = connection.execute(f"SELECT json_deserialize_sql({literal(json.dumps(alone))})").fetchall()
         parts.append((sql.partition(" WHERE ")[2], part))
     return parts

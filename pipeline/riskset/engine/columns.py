@@ -13,17 +13,14 @@ from riskset.engine.templates import render
 Column: TypeAlias = Sequence[Any] | np.ndarray  # A column of lists has an array for each row.
 Columns = Mapping[str, Column]
 
-INCOMING = "riskset_incoming"
-
 
 @contextmanager
 def selectable(db: Database, columns: Columns, types: Mapping[str, str]) -> Iterator[str]:
     """A SELECT of the columns with these types, in their order, where None and NaN are NULL."""
     has_rows = any(len(values) for values in columns.values())
     arrays = {name: _array(columns[name] if has_rows else [], kind) for name, kind in types.items()}
-    db.connection.register(INCOMING, arrays)
-    yield render("5_publish/typed", relation=INCOMING, types=types)
-    db.connection.unregister(INCOMING)
+    with db.registered(arrays) as incoming:
+        yield render("5_publish/typed", relation=incoming, types=types)
 
 
 def _array(values: Column, kind: str) -> np.ndarray:

@@ -5,7 +5,7 @@ A script's keyword arguments fill its Jinja placeholders, and `parameters` its $
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 DUCKDB_SHARE_OF_MEMORY = 0.5
 MEMORY_PER_THREAD = 200_000_000  # with less, DuckDB runs out of memory before it can spill
+MISFIT = "riskset: a cell does not fit its column"  # the one error that our own SQL raises
 
 Row = dict[str, Any]
 
@@ -32,6 +33,8 @@ class Database:
     def __init__(self, budget: Budget, scratch: Path) -> None:
         self.budget, self.scratch = budget, scratch
         self.log: list[str] = []
+        # Each reads through some files that a view leaves where they lie, and raises if one is damaged.
+        self.suspects: list[Callable[[], None]] = []
         self.connection = duckdb.connect(
             config={
                 "memory_limit": f"{int(budget.memory * DUCKDB_SHARE_OF_MEMORY)}B",
@@ -56,11 +59,11 @@ class Database:
         """Run a script that creates or changes something. `log` keeps its SQL."""
         sql = render(script, **values)
         self.log.append(sql)
-        with explained(script):
+        with self._explained(script):
             self.connection.execute(sql, parameters)
 
     def rows(self, script: str, parameters: Row | None = None, /, **values: Any) -> list[Row]:
-        with explained(script):
+        with self._explained(script):
             result = self.connection.execute(render(script, **values), parameters)
             names = [column[0] for column in result.description]
             return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
@@ -69,17 +72,32 @@ class Database:
         return self.rows(script, parameters, **values)[0]
 
     def arrow(self, script: str, parameters: Row | None = None, /, **values: Any) -> pa.Table:
-        with explained(script):
+        with self._explained(script):
             return self.connection.sql(render(script, **values), params=parameters).to_arrow_table()
 
     def types(self, script: str, /, **values: Any) -> dict[str, str]:
         """The columns that a query would give, without running it."""
-        with explained(script):
+        with self._explained(script):
             relation = self.connection.sql(render(script, **values))
             return dict(zip(relation.columns, map(str, relation.types), strict=True))
 
+    def columns(self, relation: str) -> dict[str, str]:
+        """Of a table, a view or a query in parentheses, with their types."""
+        return self.types("rows", relation=relation)
+
+    @contextmanager
+    def registered(self, rows: object) -> Iterator[str]:
+        """The name under which SQL can read Arrow data or NumPy arrays for a while."""
+        self.connection.register(name := f"incoming_{uuid4().hex}", rows)
+        try:
+            yield name
+        finally:
+            with suppress(duckdb.Error):  # As when a failure has aborted the transaction.
+                self.connection.unregister(name)
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        self.suspects.clear()  # Once a transaction has failed, so would their queries.
         self.connection.begin()
         try:
             yield
@@ -89,6 +107,22 @@ class Database:
             with suppress(duckdb.Error):
                 self.connection.rollback()
             raise
+
+    @contextmanager
+    def _explained(self, script: str) -> Iterator[None]:
+        """A damaged file fails whichever step first reads that far, in words that name neither."""
+        try:
+            with explained(script):
+                yield
+        except RisksetError as error:
+            while self.suspects and may_be_damage(error):
+                self.suspects.pop()()
+            raise
+
+
+def may_be_damage(error: RisksetError) -> bool:
+    has_other_cause = isinstance(error.__cause__, duckdb.OutOfMemoryException | duckdb.InternalException | None)
+    return not (has_other_cause or isinstance(error, ConfigError) or MISFIT in str(error))
 
 
 @contextmanager

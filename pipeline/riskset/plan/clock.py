@@ -36,19 +36,23 @@ def read_clock(db: Database, config: Config, inputs: list[Input], times: dict[st
         raise ConfigError(*(f"{key} is {types[key]}, not a number or a date. {remedy}" for key in texts))
     dates = [key for key, kind in types.items() if kind.startswith(DATE_TYPES)]
     if dates and (numbers := [key for key in types if key not in dates]):
-        raise ConfigError(f"{dates[0]} is a date but {numbers[0]} is a number. Put all times on one clock.")
+        hint = _serial_date_hint(inputs)
+        raise ConfigError(f"{dates[0]} is a date but {numbers[0]} is a number. Put all times on one clock.{hint}")
     if "followup.interval" in dates:
         raise ConfigError("followup.interval must number the intervals. For dates, use entry, exit and origin.")
     if dates and "origin" not in times:
         raise ConfigError("followup.origin is missing. With dates, name each person's time zero: a column or one date.")
     if not dates and (spelled := [key for key, length in _lengths(config) if duration(length).unit]):
-        raise ConfigError(
-            *(f"{key} has a unit, but times are plain numbers. Give it in their unit." for key in spelled)
-        )
+        remedy = f"Give it in their unit.{_serial_date_hint(inputs)}"
+        raise ConfigError(*(f"{key} has a unit, but times are plain numbers. {remedy}" for key in spelled))
     has_hours = any(kind.startswith("TIMESTAMP") for key, kind in types.items() if key.endswith(".time"))
     off_midnight = " OR ".join(f"{sql} <> {sql}::DATE" for sql, kind in times.values() if kind != "DATE") or "FALSE"
     by_date = has_hours and Grid.of(config.intervals).is_whole and not _has_row(db, inputs[0], off_midnight)
     return Clock(bool(dates), by_date)
+
+
+def _serial_date_hint(inputs: list[Input]) -> str:
+    return "".join(table.source.serial_date_hint(f"{table.name}_loaded") for table in inputs)
 
 
 def _has_row(db: Database, table: Input, condition: str = "TRUE") -> bool:

@@ -57,14 +57,14 @@ def write_study(name: str, folder: Path, people: int | None, seed: int, format: 
 
 
 def _check_arguments(people: int, seed: int, format: str) -> None:
-    faults = {
-        f"people must be a whole number from 1 to {MOST_PEOPLE:,}, not {people}.": not (
-            isinstance(people, int | np.integer) and 1 <= people <= MOST_PEOPLE
-        ),
-        f"seed must be a whole number from 0 up, not {seed}.": not (isinstance(seed, int | np.integer) and seed >= 0),
-        f"format must be csv or parquet, not {format}.": format not in get_args(Format),
-    }
-    if problems := [problem for problem, present in faults.items() if present]:
+    problems = []
+    if not (isinstance(people, int | np.integer) and 1 <= people <= MOST_PEOPLE):
+        problems.append(f"people must be a whole number from 1 to {MOST_PEOPLE:,}, not {people}.")
+    if not (isinstance(seed, int | np.integer) and seed >= 0):
+        problems.append(f"seed must be a whole number from 0 up, not {seed}.")
+    if format not in get_args(Format):
+        problems.append(f"format must be csv or parquet, not {format}.")
+    if problems:
         raise ConfigError(*problems)
 
 

@@ -2,7 +2,6 @@
 
 import errno
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from riskset.config.paths import format_of
@@ -23,34 +22,29 @@ from riskset.sources.text import TextSource
 
 __all__ = ["Readings", "Role", "Source", "open_source"]
 
+FILE_SOURCES: dict[str, type[Source]] = {
+    "text": TextSource,
+    "Parquet": ParquetSource,
+    "Excel": ExcelSource,
+    "SAS, Stata or SPSS": StatisticalSource,
+}
+
 
 def open_source(
     db: Database, spec: Sourced, key: str, mentions: Sequence[str] = (), lock_timeout: float = 30
 ) -> Source:
-    """Read only the names of the columns.
-
-    `key` is the source's place in the config. `mentions` are the columns that the config expects, which tell
-    the header from a title above it.
-    """
-    if isinstance(relation := spec.source, Relation):
-        if relation.is_postgres:
-            return PostgresSource(db, spec, key)
-        if relation.query:
-            return QuerySource(db, spec, key, lock_timeout, mentions, partial(open_source, lock_timeout=lock_timeout))
-        return DuckDBSource(db, spec, key, lock_timeout)
-    if not isinstance(spec.source, Path | list):
-        return FrameSource(db, spec, key)
+    """Read only the names of the columns."""
     try:
-        files = find_files(spec, key)
-        match format_of(files[0]):
-            case "Parquet":
-                return ParquetSource(db, spec, key, files)
-            case "Excel":
-                return ExcelSource(db, spec, key, files, mentions)
-            case "SAS, Stata or SPSS":
-                return StatisticalSource(db, spec, key, files)
-        return TextSource(db, spec, key, files, mentions)
+        files = find_files(spec, key) if isinstance(spec.source, Path | list) else []
+        kind = FILE_SOURCES[format_of(files[0]) or "text"] if files else _kind_of(spec.source)
+        return kind(db, spec, key, files, {name.strip().lower() for name in mentions}, lock_timeout)
     except OSError as error:
         if error.errno == errno.ENOSPC:  # Of scratch space, and no fault of the data.
             raise
         raise DataError(f"{key}: {error.filename or 'the source'} cannot be read: {error.strerror or error}.") from None
+
+
+def _kind_of(source: object) -> type[Source]:
+    if not isinstance(source, Relation):
+        return FrameSource
+    return PostgresSource if source.is_postgres else QuerySource if source.query else DuckDBSource

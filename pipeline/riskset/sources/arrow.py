@@ -1,16 +1,12 @@
-"""Arrow data in DuckDB, and what DuckDB loses of Arrow's types."""
+"""What DuckDB loses of Arrow's types."""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING
-from uuid import uuid4
 
 from riskset.config.quoting import literal
-from riskset.engine.database import Database
 from riskset.errors import DataError
 from riskset.sources.source import Source
 
@@ -19,17 +15,6 @@ if TYPE_CHECKING:
 
 MICROSECONDS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
 PERIODS = {"D": "1 day", "M": "1 month", "Q-DEC": "3 months", "Y-DEC": "1 year", "A-DEC": "1 year"}
-
-
-@contextmanager
-def registered(db: Database, arrow: pa.Table | pa.RecordBatchReader) -> Iterator[str]:
-    """The name under which SQL can read Arrow data for a while."""
-    name = f"arrow_{uuid4().hex}"
-    db.connection.register(name, arrow)
-    try:
-        yield name
-    finally:
-        db.connection.unregister(name)
 
 
 def restored(cell: str, field: pa.Field, source: Source, is_stored_as_integer: bool = False) -> str:

@@ -4,14 +4,9 @@ import re
 from collections.abc import Collection, Mapping
 
 from riskset.config.quoting import identifier, literal
+from riskset.engine.database import MISFIT
 from riskset.sources.column import Column, Reading, is_number
 from riskset.sources.spellings import GAPS, NUMBERS, ROUNDED, SPELLINGS
-
-MISFIT = "riskset: a cell does not fit its column"
-
-
-def select_list(expressions: Mapping[str, str]) -> str:
-    return ",\n    ".join(f"{sql} AS {identifier(name)}" for name, sql in expressions.items())
 
 
 def case(branches: Mapping[str, str], otherwise: str = "NULL") -> str:

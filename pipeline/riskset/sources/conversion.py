@@ -7,10 +7,11 @@ converted. Only a column with a misfit is surveyed in full, to find a better rea
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from riskset.config.quoting import identifier, literal
+from riskset.engine.database import MISFIT
 from riskset.errors import DataError
 from riskset.sources import casts
 from riskset.sources.column import TEXT, Census, Column, Reading, Readings, Tally
@@ -25,11 +26,16 @@ SAMPLE_ROWS = 2048
 INTEGERS = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER"}
 WIDE_INTEGERS = {"UBIGINT", "HUGEINT", "UHUGEINT", "BIGNUM"}
 FALLIBLE = {"words", "nothing", "boolean", "digits", "plain_number", "marked_number", "date", "whole_id"}
+MISFITS = {
+    "date": "which is not a valid date. Correct it.",
+    "whole_id": "which is not a whole number that its type holds exactly, so different ids may have run together. "
+    "Store the ids as text or as integers.",
+}
 
 
 class Conversion:
-    def __init__(self, source: Source, given: str, columns: Iterable[Column], place: Callable[[int], str]) -> None:
-        self.source, self.db, self.given, self.place = source, source.db, given, place
+    def __init__(self, source: Source, given: str, columns: Iterable[Column]) -> None:
+        self.source, self.given = source, given
         self.columns = {column.name: column for column in columns}
 
     def create(self, name: str, carried: dict[str, str], readings: Readings | None) -> Readings:
@@ -49,7 +55,7 @@ class Conversion:
         try:  # The usual way with a text file: one scan, which stops at the first misfit.
             return create_with(readings)
         except DataError as error:
-            if casts.MISFIT not in str(error):
+            if MISFIT not in str(error):
                 raise
         return create_with(self._corrected(readings))
 
@@ -58,7 +64,9 @@ class Conversion:
 
     def _without_cleaning(self, readings: Readings) -> Readings:
         """The text columns in which no cell needs it. A view would clean them again on every scan."""
-        for name, column in () if self.source.is_read_by_workers or self.source.feeds_query else self.columns.items():
+        if self.source.is_read_by_workers or self.source.feeds_query:
+            return readings
+        for name, column in self.columns.items():
             if readings[name] == TEXT and column.given == "VARCHAR" and column.role != "id":
                 clean = self._ask("clean", column=name, cleaned=casts.cleaned("cell", column))[0]["is_clean"]
                 readings[name] = Reading("same", "VARCHAR") if clean else TEXT
@@ -140,21 +148,14 @@ class Conversion:
         return None if role == "time" or given == "VARCHAR" else TEXT
 
     def _corrected(self, readings: Readings) -> Readings:
-        corrections = {}
-        for name in self._with_misfits(readings):
-            if readings[name].method == "whole_id":
-                corrections[name] = self._refuse(
-                    name,
-                    casts.is_misfit(self.columns[name], readings[name]),
-                    "which is not a whole number that its type holds exactly, so "
-                    "different ids may have run together. Store the ids as text or as integers.",
-                )
-            else:
-                corrections[name] = self._reading_by_census(name)
+        corrections = {
+            name: readings[name] if readings[name].method == "whole_id" else self._reading_by_census(name)
+            for name in self._with_misfits(readings)
+        }
         for name in self._with_misfits(corrections):
-            reading, misfit = corrections[name], casts.is_misfit(self.columns[name], corrections[name])
-            cause = f"which is not a valid {'date' if reading.method == 'date' else 'number'}. Correct it."
-            corrections[name] = TEXT if reading.method == "digits" else self._refuse(name, misfit, cause)
+            method, misfit = corrections[name].method, casts.is_misfit(self.columns[name], corrections[name])
+            cause = MISFITS.get(method, "which is not a valid number. Correct it.")
+            corrections[name] = TEXT if method == "digits" else self._refuse(name, misfit, cause)
         return readings | corrections
 
     def _reading_by_census(self, name: str) -> Reading:
@@ -187,19 +188,18 @@ class Conversion:
         return sorted(code for code in codes or [] if code is not None)
 
     def _summary(self, aggregates: dict[str, str], rows: int | None = None) -> dict[str, Any]:
-        return self._ask("summary", columns=casts.select_list(aggregates), rows=rows)[0] if aggregates else {}
+        return self.source.summary(identifier(self.given), aggregates, rows) if aggregates else {}
 
     def _ask(self, script: str, **values: Any) -> list[dict[str, Any]]:
-        return self.db.rows(f"1_sources/{script}", given=self.given, **values)
+        return self.source.db.rows(f"1_sources/{script}", given=self.given, **values)
 
     def _refuse(self, name: str, condition: str, cause: str) -> Reading:
         """Name the first cell at fault. In a column that a query only passes on, that waits: it may be dropped."""
         [cell] = self._ask("first_cell", column=name, condition=condition)
-        error = DataError(
-            f"{self.source.key}: in {self.place(cell['row'])}, column '{name}' has {cell['text'][:60]!r}, {cause}"
-        )
+        place, has = self.source.place(cell["row"]), f"has {cell['text'][:60]!r}"
+        error = DataError(f"{self.source.key}: in {place}, column '{name}' {has}, {cause}")
         # A file names its own cell better than a query can, if that is the cell.
-        if (doubt := self.columns[name].doubt) and f"has {cell['text'][:60]!r}" in str(doubt):
+        if (doubt := self.columns[name].doubt) and has in str(doubt):
             error = doubt
         if name not in self.source.passed_on:
             raise error

@@ -10,8 +10,6 @@ import duckdb
 
 from riskset.config.quoting import identifier
 from riskset.config.redaction import redact
-from riskset.config.source import Sourced
-from riskset.engine.database import Database
 from riskset.engine.locks import attach
 from riskset.errors import ConfigError, DataError, RisksetError, some, suggestion
 from riskset.sources.source import Source
@@ -23,15 +21,14 @@ ALIAS = "_riskset_source"
 class DuckDBSource(Source):
     """Holds the file only while copying from it, since the results may be bound for the same file."""
 
-    def __init__(self, db: Database, spec: Sourced, key: str, lock_timeout: float) -> None:
-        self.db, self.spec, self.key, self.lock_timeout = db, spec, key, lock_timeout
-        self.path = Path(spec.source.database) if spec.source.database else None
+    def _open(self) -> tuple[str, list[str]]:
+        self.path = Path(self.spec.source.database) if self.spec.source.database else None
         if self.path and not self.path.is_file():
-            raise DataError(f"{key}: there is no database {self.path}. Paths count from the config's folder.")
+            raise DataError(f"{self.key}: there is no database {self.path}. Paths count from the config's folder.")
         self.relation, label = self._find()
         with self._attached():
-            self.types = db.types("1_sources/rows", relation=self.relation)
-        super().__init__(db, spec, key, f"{label} in {self.path.name}" if self.path else label, list(self.types))
+            self.types = self.db.columns(self.relation)
+        return f"{label} in {self.path.name}" if self.path else label, list(self.types)
 
     def _find(self) -> tuple[str, str]:
         """What SQL selects from, and what a message calls it."""
@@ -54,7 +51,7 @@ class DuckDBSource(Source):
 
     def _lay_out(self, name: str, columns: dict[str, str]) -> None:
         with self._attached():
-            self.create("TABLE", name, {own: identifier(spelling) for own, spelling in columns.items()}, self.relation)
+            self.select("TABLE", name, columns, self.relation)
 
     @contextmanager
     def _attached(self) -> Iterator[None]:

@@ -27,12 +27,12 @@ class TextFile:
         self.path, self.key, self.label = path, key, label
         with self._bytes() as stream:
             head = stream.read(BLOCK_BYTES)
-        self.encoding = (
-            encoding
-            or chardet.detect(head, max_bytes=BLOCK_BYTES, include_encodings=ENCODINGS, no_match_encoding="utf-8")[
-                "encoding"
-            ]
-        )
+        choices: dict[str, Any] = {
+            "max_bytes": BLOCK_BYTES,
+            "include_encodings": ENCODINGS,
+            "no_match_encoding": "utf-8",
+        }
+        self.encoding = encoding or chardet.detect(head, **choices)["encoding"]
 
     @contextmanager
     def text(self) -> Iterator[IO[str]]:
@@ -76,9 +76,8 @@ def _line_ends(block: bytes) -> str:
     if b"\r" not in block:
         return "\n"
     codes = np.frombuffer(block, np.uint8)
-    return (
-        "\r\n" if block[-1] != 13 and np.array_equal(codes[:-1] == 13, codes[1:] == 10) and block[0] != 10 else "mixed"
-    )
+    are_paired = block[0] != 10 and block[-1] != 13 and np.array_equal(codes[:-1] == 13, codes[1:] == 10)
+    return "\r\n" if are_paired else "mixed"
 
 
 def _open_zip(path: Path, _mode: str) -> IO[bytes]:

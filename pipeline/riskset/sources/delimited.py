@@ -3,7 +3,7 @@
 import csv
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -23,18 +23,17 @@ DECIMAL_POINT = re.compile(r"\s*-?\d+\.(\d{1,2}|\d{4,})\s*")
 
 
 class DelimitedFile:
-    def __init__(self, file: TextFile, delimiter: str | None, mentions: Sequence[str], unit: str = "line") -> None:
+    def __init__(self, file: TextFile, delimiter: str | None, wanted: set[str], unit: str = "line") -> None:
         self.file, self.key, self.label, self.unit = file, file.key, file.label, unit
         self._readable: Path | None = None
         head = list(islice(self._lines(), LINES_FOR_HEADER))
         if not any(line.strip() for line in head):
             raise DataError(f"{self.key}: {self.label} is empty. It needs a header and rows.")
-        wanted = {name.strip().lower() for name in mentions}
         self.delimiter = delimiter or self._detect_delimiter(head, wanted)
         rows = list(self._split(head))
         self.header_row = _header_of(rows, wanted)
         header, body = _filled(rows[self.header_row]), [row for row in rows[self.header_row + 1 :] if _filled(row)]
-        if not wanted & {name.strip().lower() for name in header} and _look_like_values(header, body):
+        if not count_among(wanted, header) and _look_like_values(header, body):
             raise ConfigError(
                 f"{self.key}: {self.label} has no header: it starts with the values {', '.join(header[:5])}. "
                 "Add a first row that names the columns."
@@ -90,9 +89,9 @@ class DelimitedFile:
         """For a line that DuckDB rejected, which starts at a byte of the readable file."""
         with Path(file).open("rb") as stream:
             before = iter(lambda: stream.read(min(LONGEST_ROW, max(start - 1 - stream.tell(), 0))), b"")
-            place = self.place(
-                sum(block.count(b"\n") for block in before) + line[: -len(line.lstrip())].count("\n") + 1
-            )
+            lines_before = sum(block.count(b"\n") for block in before)
+        blank_lines = line[: -len(line.lstrip())].count("\n")
+        place = self.place(lines_before + blank_lines + 1)
         if "ENCODING" in fault:
             return self.file.misencoded(place)
         cause = {
@@ -117,9 +116,13 @@ class DelimitedFile:
                 yield line
 
 
+def count_among(wanted: set[str], cells: Iterable[str]) -> int:
+    return len(wanted & {cell.strip().lower() for cell in cells})
+
+
 def _header_of(rows: list[list[str]], wanted: set[str]) -> int:
     """The first row with the most of the wanted names, or else the first that is nearly as full as the rest."""
-    found = [len(wanted & {cell.strip().lower() for cell in row}) for row in rows]
+    found = [count_among(wanted, row) for row in rows]
     if max(found) > 1 or (max(found) == 1 and len(wanted) == 1):
         return found.index(max(found))
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]

@@ -2,7 +2,6 @@
 
 import csv
 import re
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from uuid import uuid4
 from riskset.engine.extras import require
 from riskset.errors import ConfigError, DataError
 from riskset.sources.decoding import TextFile
-from riskset.sources.delimited import LINES_FOR_HEADER, DelimitedFile
+from riskset.sources.delimited import LINES_FOR_HEADER, DelimitedFile, count_among
 from riskset.sources.text import TextSource
 
 ERROR_VALUES = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?", "Num": "#NUM!", "Ref": "#REF!", "Value": "#VALUE!"}
@@ -19,11 +18,13 @@ MIDNIGHT = re.compile(r"(?<=^\d{4}-\d\d-\d\d) 00:00:00$")
 
 
 class ExcelSource(TextSource):
-    def _open(self, file: Path, label: str, mentions: Sequence[str]) -> DelimitedFile:
+    is_sheet = True
+
+    def _table(self, file: Path, label: str) -> DelimitedFile:
         fastexcel = require("fastexcel", "excel")
         try:
             workbook = fastexcel.read_excel(file)
-            sheet = self._sheet(workbook, label, mentions)
+            sheet = self._sheet(workbook, label)
             rows = _rows(workbook, sheet, self.spec.decimal or ".")
         except fastexcel.FastExcelError as error:
             cause = str(error).splitlines()[0]
@@ -31,14 +32,11 @@ class ExcelSource(TextSource):
         path = self.db.scratch / f"{uuid4().hex}.csv"
         with path.open("w", encoding="utf-8", newline="") as text:
             csv.writer(text).writerows(rows)
-        return DelimitedFile(TextFile(path, self.key, f"sheet '{sheet}' of {label}", "utf-8"), ",", mentions, "row")
+        return DelimitedFile(
+            TextFile(path, self.key, f"sheet '{sheet}' of {label}", "utf-8"), ",", self.mentions, "row"
+        )
 
-    def _lay_out(self, name: str, columns: dict[str, str]) -> None:
-        super()._lay_out(name, columns)
-        for column in self.given.values():
-            column.is_from_sheet = True
-
-    def _sheet(self, workbook: Any, label: str, mentions: Sequence[str]) -> str:
+    def _sheet(self, workbook: Any, label: str) -> str:
         names: list[str] = workbook.sheet_names
         if (chosen := self.spec.sheet) is not None:
             if matches := [name for name in names if name.strip().lower() == chosen.strip().lower()]:
@@ -46,13 +44,8 @@ class ExcelSource(TextSource):
             raise ConfigError(f"{self.key}.sheet: {label} has no sheet '{chosen}', only {', '.join(names)}.")
         if len(names) == 1:
             return names[0]
-        wanted = {name.strip().lower() for name in mentions}
         heads = {name: _rows(workbook, name, ".", LINES_FOR_HEADER) for name in names}
-        found = {
-            name: max(len(wanted & {cell.strip().lower() for cell in row}) for row in rows)
-            for name, rows in heads.items()
-            if rows
-        }
+        found = {name: max(count_among(self.mentions, row) for row in rows) for name, rows in heads.items() if rows}
         best = [name for name in found if found[name] == max(found.values())] or names[:1]
         if len(best) > 1:
             raise ConfigError(

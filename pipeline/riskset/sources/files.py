@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -11,40 +11,36 @@ from urllib.parse import unquote
 from riskset.config.paths import format_of, matching_files
 from riskset.config.quoting import literal
 from riskset.config.source import Sourced
-from riskset.engine.database import Database
 from riskset.errors import DataError, counted, suggestion
 from riskset.sources.source import Source
 
-LARGEST_SMALL_BYTES = 16_000_000
+MOST_BYTES_HASHED = 16_000_000
 
 
 class FileSource(Source):
     """One or more files, whose rows follow one another."""
 
-    def __init__(
-        self, db: Database, spec: Sourced, key: str, files: list[Path], headers: Sequence[Sequence[str]]
-    ) -> None:
-        self.files, self.is_small = files, sum(file.stat().st_size for file in files) <= LARGEST_SMALL_BYTES
+    def _combined(self, headers: Sequence[Sequence[str]]) -> tuple[str, list[str]]:
+        """The label and the header of files with these headers."""
+        files = self.files
         label = files[0].name if len(files) == 1 else f"{counted(len(files), 'file')} in {_common_folder(files).name}"
         stored = {name.strip().lower(): name for header in reversed(headers) for name in header}
-        self.folders = [{"filename": str(file)} | _keyed(file.parent.parts) for file in files]
-        # A folder named like a stored column must not replace that column's values.
-        self.partitions = [name for name in self.folders[0] if all(name in folders for folders in self.folders)]
-        self.partitions = [name for name in self.partitions if name.lower() not in stored]
         first = {name.strip().lower() for name in headers[0]}
         later = [name for lower, name in stored.items() if lower not in first]
-        super().__init__(db, spec, key, label, [*headers[0], *later, *self.partitions])
+        self.folders = [{"filename": str(file)} | _keyed(file.parent.parts) for file in files]
+        shared = [name for name in self.folders[0] if all(name in folders for folders in self.folders)]
+        # A folder named like a stored column must not replace that column's values.
+        self.partitions = [name for name in shared if name.lower() not in stored]
         # Folders that the config spells out are not offered as columns, but a share of the files still reads them.
-        above = _keyed(takewhile(lambda part: "*" not in part, Path(os.path.commonpath(_patterns(spec))).parts))
-        self.columns = [
-            name for name in self.columns if name not in self.partitions or name not in [*above, "filename"]
-        ]
+        above = takewhile(lambda part: "*" not in part, Path(os.path.commonpath(_patterns(self.spec))).parts)
+        self._unlisted = {"filename", *_keyed(above)}.intersection(self.partitions)
+        return label, [*headers[0], *later, *self.partitions]
 
     def _state(self) -> Any:
-        if self.is_small:
+        stats = {str(file): file.stat() for file in self.files}
+        if sum(stat.st_size for stat in stats.values()) <= MOST_BYTES_HASHED:
             return [(str(file), hashlib.sha256(file.read_bytes()).hexdigest()) for file in self.files]
         # Copying tools restore the time of modification, but cannot restore the time of change.
-        stats = {str(file): file.stat() for file in self.files}
         return [(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats.items()]
 
     def _partition_values(self, number: int) -> dict[str, str]:
@@ -91,7 +87,7 @@ def _patterns(spec: Sourced) -> list[Path]:
     return list(map(Path, spec.source if isinstance(spec.source, list) else [spec.source]))
 
 
-def _keyed(folders: Any) -> dict[str, str]:
+def _keyed(folders: Iterable[str]) -> dict[str, str]:
     pairs = (folder.split("=") for folder in folders if folder.count("=") == 1)
     return {key: unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "") for key, value in pairs if key}
 

@@ -8,10 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from riskset.config.source import Sourced, frame_label
-from riskset.engine.database import Database
 from riskset.errors import DataError
-from riskset.sources.arrow import registered, restored
+from riskset.sources.arrow import restored
 from riskset.sources.source import Source
 
 if TYPE_CHECKING:
@@ -19,10 +17,10 @@ if TYPE_CHECKING:
 
 
 class FrameSource(Source):
-    def __init__(self, db: Database, spec: Sourced, key: str) -> None:
+    def _open(self) -> tuple[str, list[str]]:
         import pyarrow as pa
 
-        frame = spec.source
+        frame = self.spec.source
         self.mixed: set[int] = set()
         self.labels: dict[int, dict[Any, str]] = {}
         if hasattr(frame, "iloc"):
@@ -34,14 +32,14 @@ class FrameSource(Source):
         else:
             frame = pa.table(frame)
             names, convert = frame.column_names, lambda at: self._from_arrow(frame.column(at), at)
-        super().__init__(db, spec, key, frame_label(spec.source), list(map(str, names)))
         # Numbered, because DuckDB would rename columns that differ only in letter case.
         arrays = {"-1": pa.nulls(frame.shape[0])}
         for position in range(len(names)):
             with suppress(pa.ArrowException, duckdb.Error):  # An odd type matters only in a column that is used.
-                db.connection.from_arrow(pa.table({"x": (array := convert(position))[:0]}))
+                self.db.connection.from_arrow(pa.table({"x": (array := convert(position))[:0]}))
                 arrays[str(position)] = array
         self.table = pa.table(arrays)
+        return f"the {type(self.spec.source).__module__.partition('.')[0]} table in memory", list(map(str, names))
 
     def _from_pandas(self, series: Any, position: int) -> pa.Array:
         import pyarrow as pa
@@ -92,10 +90,10 @@ class FrameSource(Source):
             self.given[column].is_untyped = position in self.mixed
             self.given[column].labels = self.labels.get(position, {})
             cells[column] = restored(f'"{position}"', self.table.field(str(position)).with_name(column), self)
-        with registered(self.db, self.table) as table:
+        with self.db.registered(self.table) as table:
             self.create("TABLE", name, cells, table)
 
     def _state(self) -> Any:
-        with registered(self.db, self.table) as table:
+        with self.db.registered(self.table) as table:
             digest = self.db.row("1_sources/digest", relation=table)
         return self.header, str(self.table.schema.types), self.labels, digest

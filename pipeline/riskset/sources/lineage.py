@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from riskset.config.syntax import Node, compared_with, nodes_of
+from riskset.config.query import Query
+from riskset.config.syntax import Node, compared_with
 
 Pairs = list[tuple[str, str]]
 
@@ -11,8 +12,8 @@ CHANGES_BY_ITSELF = re.compile(r"now|today|random|(get_)?current_.*|local(time.*
 
 
 class Lineage:
-    def __init__(self, tree: Node) -> None:
-        self._nodes = nodes = list(nodes_of(tree))
+    def __init__(self, query: Query) -> None:
+        self._query, tree, nodes = query, query.tree, query.nodes
         items = [item for node in nodes for item in node.get("select_list", [])]
         stars = [node for node in nodes if node.get("class") == "STAR"]
         self._renamed: Pairs = [(item["alias"].lower(), _name(item)) for item in items if _name(item) and item["alias"]]
@@ -62,13 +63,13 @@ class Lineage:
 
     def reads_more(self, n_tables: int) -> bool:
         """Whether its rows can change while its `n_tables` files and tables do not."""
-        names = [str(node.get("function_name", "")).lower() for node in self._nodes]
-        ctes = {one["key"].lower() for node in self._nodes for one in node.get("cte_map", {}).get("map", [])}
-        tables = [n for n in self._nodes if n.get("type") in ("BASE_TABLE", "TABLE_FUNCTION")]
+        nodes, ctes = self._query.nodes, self._query.ctes
+        names = [str(node.get("function_name", "")).lower() for node in nodes]
+        tables = [n for n in nodes if n.get("type") in ("BASE_TABLE", "TABLE_FUNCTION")]
         return (
             sum(table.get("table_name", "").lower() not in ctes for table in tables) > n_tables
             or any(map(CHANGES_BY_ITSELF.fullmatch, [*names, *self.named - {"age"}]))
-            or any(node.get("sample") for node in self._nodes)
+            or any(node.get("sample") for node in nodes)
         )
 
 

@@ -1,53 +1,39 @@
 """Parquet files, read where they lie."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
-
-import duckdb
 
 from riskset.config.quoting import identifier, literal
-from riskset.config.source import Sourced
-from riskset.engine.database import Database
+from riskset.engine.database import may_be_damage
 from riskset.engine.templates import render
 from riskset.errors import DataError, RisksetError
 from riskset.sources.arrow import restored
-from riskset.sources.casts import select_list
-from riskset.sources.column import Readings, Role
 from riskset.sources.files import FileSource, short_name
 
 
 class ParquetSource(FileSource):
-    def __init__(self, db: Database, spec: Sourced, key: str, files: list[Path]) -> None:
-        self.db, self.key = db, key
-        self.schemas: list[dict[str, str]] = [self._ask(db.types, "rows", file) for file in files]
-        super().__init__(db, spec, key, files, [list(schema) for schema in self.schemas])
-        self.parquet_files = files
+    def _open(self) -> tuple[str, list[str]]:
+        self.parquet_files = self.files
+        self.schemas = [self._schema(file) for file in self.files]
+        return self._combined([list(schema) for schema in self.schemas])
 
-    def load(
-        self, name: str, roles: dict[str, Role], readings: Readings | None = None, numbered: str | None = None
-    ) -> dict[str, str]:
-        try:
-            types = super().load(name, roles, readings, numbered)
-        except RisksetError as error:
-            if isinstance(error.__cause__, duckdb.Error):
-                self.refuse_damage()
-            raise
-        if self.is_small:
-            self.refuse_damage()
-        return types
+    def _schema(self, file: Path) -> dict[str, str]:
+        with self._blaming(file):
+            return {name: type_ for name, type_ in self.db.columns(_rows([file])).items() if name != " file"}
 
-    def refuse_damage(self) -> None:
+    def _refuse_damage(self) -> None:
         for file, schema in zip(self.files, self.schemas, strict=True):
-            used = [identifier(name) for name in schema if name.strip().lower() in map(str.lower, self.given)]
-            self._ask(self.db.row, "digest", file, ", ".join(used) or "1")
+            used = [name for name in schema if name.strip().lower() in map(str.lower, self.given)]
+            with self._blaming(file):
+                self.summary(_rows([file]), {name: f"max(hash({identifier(name)}))" for name in used or [" file"]})
 
-    def _ask(self, ask: Any, script: str, file: Path, columns: str = "*") -> Any:
+    @contextmanager
+    def _blaming(self, file: Path) -> Iterator[None]:
         try:
-            relation = render("1_sources/parquet_file", file=file, columns=columns)
-            return ask(f"1_sources/{script}", relation=f"(\n{relation}\n)")
+            yield
         except RisksetError as error:
-            if isinstance(error.__cause__, duckdb.OutOfMemoryException):
+            if not may_be_damage(error):
                 raise
             cause = str(error.__cause__).split("\n")[0].rpartition("Error: ")[2].strip(": .")
             raise DataError(
@@ -56,7 +42,7 @@ class ParquetSource(FileSource):
             ) from None
 
     def _place(self, row: int) -> str:
-        return self._place_among(row, [self._ask(self.db.row, "count", file)["n_rows"] for file in self.files])
+        return self._place_among(row, [self.count(_rows([file])) for file in self.files])
 
     def _lay_out(self, name: str, columns: dict[str, str]) -> None:
         import pyarrow.parquet
@@ -77,4 +63,9 @@ class ParquetSource(FileSource):
             field, cell = fields.get(column.lower()), identifier(spelling)
             cells[column] = restored(cell, field, self, types == {"BIGINT"}) if field else cell
         differ = any(list(schema.items()) != list(self.schemas[0].items()) for schema in self.schemas)
-        self.db.run("1_sources/parquet", name=name, columns=select_list(cells), files=self.files, by_name=differ)
+        self.create("VIEW", name, cells, _rows(self.files, by_name=differ))
+        self.db.suspects.append(self._refuse_damage)
+
+
+def _rows(files: list[Path], by_name: bool = False) -> str:
+    return f"(\n{render('1_sources/parquet', files=files, by_name=by_name)}\n)"

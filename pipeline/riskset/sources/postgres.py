@@ -7,15 +7,12 @@ from typing import Any
 from uuid import uuid4
 
 from riskset.config.query import enclosed
-from riskset.config.quoting import identifier
+from riskset.config.quoting import identifier, select_list
 from riskset.config.redaction import redact
-from riskset.config.source import Relation, Sourced
-from riskset.engine.database import Database
+from riskset.config.source import Relation
 from riskset.engine.extras import require
 from riskset.engine.templates import render
 from riskset.errors import ConfigError, DataError
-from riskset.sources.arrow import registered
-from riskset.sources.casts import select_list
 from riskset.sources.databases import name_parts
 from riskset.sources.source import Source
 
@@ -31,12 +28,12 @@ MISTAKES = ("42", "3F", "25", "0A")
 class PostgresSource(Source):
     has_row_order = False
 
-    def __init__(self, db: Database, spec: Sourced, key: str) -> None:
-        relation: Relation = spec.source
-        self.spec, self.key, self.address = spec, key, str(relation.database)
+    def _open(self) -> tuple[str, list[str]]:
+        relation: Relation = self.spec.source
+        self.address = str(relation.database)
         self.kept = relation.query and f"query_{uuid4().hex}"
         with self._cursor() as cursor:
-            query = relation.query and (enclosed(relation.query), f"the query of {key}")
+            query = relation.query and (enclosed(relation.query), f"the query of {self.key}")
             self.relation, label = query or self._find(cursor, str(relation.table))
             cursor.execute(render("1_sources/postgres/empty_row", relation=self.relation, columns="no_rows.*"))
             names = cursor.fetch_arrow_table().column_names
@@ -44,7 +41,7 @@ class PostgresSource(Source):
             types = ", ".join(f"pg_typeof(coalesce({identifier(name)}, NULL))::text" for name in names)
             cursor.execute(render("1_sources/postgres/empty_row", relation=self.relation, columns=types))
             self.types = dict(zip(names, cursor.fetchone(), strict=True))
-        super().__init__(db, spec, key, f"{label} in {redact(self.address).partition('?')[0]}", names)
+        return f"{label} in {redact(self.address).partition('?')[0]}", names
 
     def _find(self, cursor: Any, table: str) -> tuple[str, str]:
         """What SQL selects from, and what a message calls it."""
@@ -67,7 +64,7 @@ class PostgresSource(Source):
 
     def _lay_out(self, name: str, columns: dict[str, str]) -> None:
         if self.kept:
-            self.create("VIEW", name, {own: identifier(spelling) for own, spelling in columns.items()}, self.kept)
+            self.select("VIEW", name, columns, self.kept)
         else:
             self._copy(name, columns)
         for column, spelling in columns.items():
@@ -83,7 +80,7 @@ class PostgresSource(Source):
             received[column] = cell + TIMES.get(type_, "")
         with self._cursor() as cursor:
             cursor.execute(render("1_sources/postgres/select", relation=self.relation, columns=select_list(sent)))
-            with registered(self.db, cursor.fetch_record_batch()) as stream:
+            with self.db.registered(cursor.fetch_record_batch()) as stream:
                 self.create("TABLE", name, received, stream)
 
     @contextmanager

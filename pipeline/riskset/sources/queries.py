@@ -1,6 +1,5 @@
 """A query in DuckDB's dialect. Each file or table that it names is a source of its own, typed like any other."""
 
-from collections.abc import Callable, Sequence
 from itertools import permutations
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,6 @@ from uuid import uuid4
 from riskset.config.query import Query
 from riskset.config.quoting import identifier
 from riskset.config.source import Sourced
-from riskset.engine.database import Database
 from riskset.errors import DataError, RisksetError
 from riskset.sources.column import USUAL_MISSING_VALUES, Column, Role, is_number
 from riskset.sources.conversion import INTEGERS
@@ -17,36 +15,33 @@ from riskset.sources.databases import DuckDBSource
 from riskset.sources.lineage import Lineage
 from riskset.sources.source import Source
 
-Opener = Callable[[Database, Sourced, str, Sequence[str]], Source]
-
 
 class QuerySource(DuckDBSource):
-    def __init__(
-        self, db: Database, spec: Sourced, key: str, lock_timeout: float, mentions: Sequence[str], opener: Opener
-    ) -> None:
-        self.db, self.spec, self.key = db, spec, key
-        self.query = Query(spec.source.query)
-        self.lineage = Lineage(self.query.tree)
+    def _open(self) -> tuple[str, list[str]]:
+        from riskset.sources import open_source  # which opens queries in turn
+
+        self.query = Query(self.spec.source.query)
+        self.lineage = Lineage(self.query)
         self.has_row_order = self.lineage.keeps_order
-        named, prefix = spec.source.tables, f"query_{uuid4().hex}"
+        named, prefix = self.spec.source.tables, f"query_{uuid4().hex}"
         self.references = self.query.references(named)
         self.tables: dict[str, Source] = {}  # by the name of the view that the query reads in its place
         self.views: dict[str | tuple[str, ...], str] = {}
         for what in dict.fromkeys(reference.what for reference in self.references):
             self.views[what] = view = f"{prefix}_{len(self.views)}"
             own = named[what] if isinstance(what, str) else Sourced.model_construct(source=list(map(Path, what)))
-            place = f"{key}.source.tables.{what}" if isinstance(what, str) else key
-            self.tables[view] = table = opener(db, self._inheriting(own), place, [*mentions, *self.lineage.named])
+            place = f"{self.key}.source.tables.{what}" if isinstance(what, str) else self.key
+            mentions = [*self.mentions, *self.lineage.named]
+            self.tables[view] = table = open_source(self.db, self._inheriting(own), place, mentions, self.lock_timeout)
             table.feeds_query = True
             table.columns += [n for n in table.header if n in self.lineage.named - {*map(str.lower, table.columns)}]
         self._load_tables({})
-        super().__init__(db, spec, key, lock_timeout)
+        return super()._open()
 
     def _inheriting(self, table: Sourced) -> Sourced:
         """The keys beside the query hold for each table that has none of its own."""
-        keys = {
-            key: getattr(self.spec, key) for key in Sourced.model_fields.keys() - table.model_fields_set - {"where"}
-        }
+        unset = Sourced.model_fields.keys() - table.model_fields_set - {"where"}
+        keys = {key: getattr(self.spec, key) for key in unset}
         texts = [origin for name in self.spec.text_columns for origin in self.lineage.origins(name)]
         return table.model_copy(update=keys | {"text_columns": [*table.text_columns, *texts]})
 
@@ -83,8 +78,8 @@ class QuerySource(DuckDBSource):
 
     def _keys_to_join_as_text(self, types: dict[str, dict[str, str]]) -> set[tuple[str, str]]:
         """The integer columns that are joined to text. DuckDB would cast the text, and fail at A1 or take 007 for 7."""
-        keys = [(view, own, type_) for view in types for own, type_ in types[view].items()]
-        keys = [key for key in keys if key[1].lower() in self.lineage.joined]
+        columns = [(view, own, type_) for view in types for own, type_ in types[view].items()]
+        keys = [(view, own, type_) for view, own, type_ in columns if own.lower() in self.lineage.joined]
         found = set()
         for (texts, text, text_type), (numbers, number, number_type) in permutations(keys, 2):
             if (
@@ -108,17 +103,16 @@ class QuerySource(DuckDBSource):
 
     def _state(self) -> Any:
         if not self.tables:
-            with self._attached():
-                self.db.run("1_sources/keep", name=(kept := f"query_{uuid4().hex}"), relation=self.relation)
+            # A copy, so that the query runs once.
+            super()._lay_out(kept := f"query_{uuid4().hex}", {name: name for name in self.header})
             self.relation, self.path = kept, None
             return super()._state()
         files = [table.fingerprint() for table in self.tables.values()]
         return files, super()._state() if self.path or self.lineage.reads_more(len(self.references)) else None
 
     def _lay_out(self, name: str, columns: dict[str, str]) -> None:
-        cells = {own: identifier(spelling) for own, spelling in columns.items()}
         if not self.tables:
-            return self.create("VIEW", name, cells, self.relation)
+            return self.select("VIEW", name, columns, self.relation)
         self._load_tables(self.given)
         for column in self.given.values():
             self._inherit(column)
@@ -146,9 +140,8 @@ class QuerySource(DuckDBSource):
         """A cell that kept its column from being typed is the likelier cause."""
         doubts = [(own, doubt) for table in self.tables.values() for own, doubt in table.doubts.items()]
         blamed = [doubt for own, doubt in doubts if own.lower() in self.lineage.named]
-        return (
-            blamed[0] if blamed and "VARCHAR" in str(error).replace("string", "VARCHAR") else super()._explained(error)
-        )
+        is_about_text = "VARCHAR" in str(error) or "string" in str(error)
+        return blamed[0] if blamed and is_about_text else super()._explained(error)
 
 
 def _careful_csv_options(spec: Sourced) -> dict[str, Any]:

@@ -145,9 +145,8 @@ def _date_reading(column: Column, census: Census) -> Reading:
     days = [day for spelling in sorted(found) for day in DAY_FORMATS.get(spelling, [])]
     if found & {"day_first", "month_first", "same_both_ways"}:
         days.append("%m %d %Y" if "month_first" in found else "%d %m %Y")
-    has_clock = any(tally.has_clock for tally in census.values()) or bool(
-        re.search("%-?[HI]", column.keys.date_format or "")
-    )
+    is_clock_asked_for = bool(re.search("%-?[HI]", column.keys.date_format or ""))
+    has_clock = is_clock_asked_for or any(tally.has_clock for tally in census.values())
     formats = tuple(day + clock for clock in ["", *(CLOCK_FORMATS if has_clock else [])] for day in days)
     usable = found | ({"either_first", "same_both_ways"} if ordered else set())
     return Reading("date", "TIMESTAMP" if has_clock else "DATE", spellings=frozenset(usable), formats=formats)

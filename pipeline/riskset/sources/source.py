@@ -3,15 +3,14 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from riskset.config.quoting import identifier
 from riskset.config.source import Sourced
-from riskset.engine.database import Database
+from riskset.engine.database import Database, Row
 from riskset.errors import ConfigError, DataError
-from riskset.sources.casts import select_list
 from riskset.sources.column import Column, Readings, Role, is_number
 from riskset.sources.conversion import Conversion
 from riskset.sources.where import Where
@@ -19,14 +18,21 @@ from riskset.sources.where import Where
 ROW = " row"  # Names are trimmed, so no user's column has this one.
 
 
+@dataclass(eq=False, repr=False)
 class Source(ABC):
+    db: Database
+    spec: Sourced
+    key: str  # its place in the config
+    files: list[Path]  # none but in a source of files
+    mentions: set[str]  # the columns that the config expects, in lower case, which tell a header from a title
+    lock_timeout: float
+
     is_costly_to_scan = False  # If so, its typed columns are a copy; otherwise a view.
     is_read_by_workers = False  # If so, nothing is scanned here only to save time later.
     has_row_order = True
     feeds_query = False
 
-    def __init__(self, db: Database, spec: Sourced, key: str, label: str, header: Sequence[str]) -> None:
-        self.db, self.spec, self.key, self.label, self.header = db, spec, key, label, list(header)
+    def __post_init__(self) -> None:
         self.parquet_files: list[Path] = []
         self.readings: Readings = {}
         # Each column that the config compares with a literal, and that literal. To be filled before `load`.
@@ -35,10 +41,13 @@ class Source(ABC):
         # Columns that stay text if a cell cannot be read, and what was wrong with them.
         self.passed_on: set[str] = set()
         self.doubts: dict[str, DataError] = {}
-        self._fingerprint: str | None = None
         self.where: Where | None = None
-        distinct = {name.strip().lower(): name.strip() for name in reversed(header)}
-        self.columns = list(dict.fromkeys(distinct[name.strip().lower()] for name in header if name.strip()))
+        self._fingerprint: str | None = None
+        self._unlisted: set[str] = set()  # in the header, but read only on request
+        self.label, self.header = self._open()
+        names = [name.strip() for name in self.header if name.strip() and name not in self._unlisted]
+        first_spellings = {name.lower(): name for name in reversed(names)}
+        self.columns = list(dict.fromkeys(first_spellings[name.lower()] for name in names))
 
     def load(
         self, name: str, roles: dict[str, Role], readings: Readings | None = None, numbered: str | None = None
@@ -58,23 +67,29 @@ class Source(ABC):
         self.where = where = Where(self, self.spec.where) if self.spec.where else None
         self.doubts = {}
         given, tested = self._as_given(name, roles, where, bool(numbered))
+        kept, self.readings = given, {}
         if where:  # The readings of its columns are kept apart, by a leading space.
             known = None if readings is None else {column.name: readings[f" {column.name}"] for column in tested}
             where.apply(kept := f"{name}_kept", given, tested, known)
-        self.readings = {f" {own}": reading for own, reading in where.readings.items()} if where else {}
-        conversion = Conversion(self, kept if where else given, [self.given[own] for own in roles], self.place)
+            self.readings = {f" {own}": reading for own, reading in where.readings.items()}
+        conversion = Conversion(self, kept, [self.given[own] for own in roles])
         self.readings |= conversion.create(name, {numbered: identifier(ROW)} if numbered else {}, readings)
         if numbered:
             self.parquet_files = []
-        # Without rows, a column has no type, and the follow-up's expressions would fail for a reason that misleads.
-        if readings is None and hasattr(self.spec, "status") and not self._has_rows(name):
-            if where and self._has_rows(given):
-                raise DataError(f"{self.key}.where keeps no rows of {self.label}. Check its values and their case.")
-            raise DataError(f"{self.key}: {self.label} has no rows, only a header. Check the export.")
-        return self.db.types("1_sources/rows", relation=identifier(name))
+        if readings is None:
+            self._require_rows(name, given)
+        return self.db.columns(identifier(name))
 
-    def _has_rows(self, name: str) -> bool:
-        return bool(self.db.rows("1_sources/summary", given=name, columns="1", rows=1))
+    def _require_rows(self, name: str, given: str) -> None:
+        """Without rows, a column has no type, and the config's expressions would fail for a reason that misleads."""
+        is_followup = hasattr(self.spec, "status")
+        has_untyped_values = hasattr(self.spec, "columns") and self.is_costly_to_scan
+        if not (is_followup or has_untyped_values) or self.count(identifier(name), most=1):
+            return
+        if not self.count(identifier(given), most=1):
+            raise DataError(f"{self.key}: {self.label} has no rows, only a header. Check the export.")
+        if is_followup:
+            raise DataError(f"{self.key}.where keeps no rows of {self.label}. Check its values and their case.")
 
     def _as_given(
         self, name: str, roles: dict[str, Role], where: Where | None, is_numbered: bool
@@ -88,7 +103,7 @@ class Source(ABC):
         tested = [spelled.get(own.lower(), own) for own in (where.columns if where else [])]
         self.given |= {own: self._column(own, "value", compared) for own in tested if own not in roles}
         self._lay_out(given, {own: self._spelling(own, self.header, self.label) for own in self.given})
-        for own, type_ in self.db.types("1_sources/rows", relation=identifier(given)).items():
+        for own, type_ in self.db.columns(identifier(given)).items():
             if own in self.given:
                 self.given[own].given = type_
         if is_numbered and not self.has_row_order:
@@ -114,7 +129,18 @@ class Source(ABC):
 
     def create(self, kind: str, name: str, columns: dict[str, str], relation: str) -> None:
         """A TABLE or VIEW of these expressions."""
-        self.db.run("1_sources/create", kind=kind, name=name, columns=select_list(columns), relation=relation)
+        self.db.run("1_sources/create", kind=kind, name=name, columns=columns, relation=relation)
+
+    def select(self, kind: str, name: str, columns: dict[str, str], relation: str) -> None:
+        """A TABLE or VIEW of these columns (our name: the relation's)."""
+        self.create(kind, name, {own: identifier(spelling) for own, spelling in columns.items()}, relation)
+
+    def summary(self, relation: str, aggregates: dict[str, str], rows: int | None = None) -> Row:
+        """Of the first rows, or of all."""
+        return self.db.row("1_sources/summary", relation=relation, columns=aggregates, rows=rows)
+
+    def count(self, relation: str, most: int | None = None) -> int:
+        return int(self.summary(relation, {"n_rows": "count(*)"}, most)["n_rows"])
 
     def place(self, row: int) -> str:
         """Where a person can find the `row`-th row of what `load` gave, counting from 1."""
@@ -127,25 +153,28 @@ class Source(ABC):
     def _place(self, row: int) -> str:
         return f"row {row} of {self.label}"
 
-    def serial_date_hint(self, name: str, roles: dict[str, Role]) -> str:
+    def serial_date_hint(self, name: str) -> str:
         """A sentence with a leading space, if the times that were loaded as `name` look like Excel's serial dates."""
-        types = self.db.types("1_sources/rows", relation=identifier(name))
-        for own in (own for own in roles if roles[own] == "time" and types[own] in ("INTEGER", "BIGINT", "DOUBLE")):
-            serial = f"bool_and({identifier(own)} BETWEEN 10000 AND 60000) AS is_serial"  # From 1927 to 2064.
-            if self.db.row("1_sources/summary", given=name, columns=serial, rows=None)["is_serial"]:
-                return (
-                    f" '{own}' of {self.label} seems to hold Excel's serial dates: format it as dates, and save again."
-                )
+        for own, type_ in self.db.columns(identifier(name)).items():
+            is_time = own in self.given and self.given[own].role == "time"
+            test = {"is_serial": f"bool_and({identifier(own)} BETWEEN 10000 AND 60000)"}  # From 1927 to 2064.
+            if (
+                is_time
+                and type_ in ("INTEGER", "BIGINT", "DOUBLE")
+                and self.summary(identifier(name), test)["is_serial"]
+            ):
+                return f" '{own}' of {self.label} seems to hold Excel's serial dates: save it formatted as dates."
         return ""
-
-    def refuse_damage(self) -> None:  # noqa: B027 (most sources are read whole by `load`)
-        """Raise a DataError if what `load` left in its files cannot be read. For when a later scan has failed."""
 
     def fingerprint(self) -> str:
         """Changes whenever the data may have changed."""
         if self._fingerprint is None:
             self._fingerprint = hashlib.sha256(repr(self._state()).encode()).hexdigest()[:32]
         return self._fingerprint
+
+    @abstractmethod
+    def _open(self) -> tuple[str, list[str]]:
+        """What a message calls the source, and the names in its header."""
 
     @abstractmethod
     def _lay_out(self, name: str, columns: dict[str, str]) -> None:

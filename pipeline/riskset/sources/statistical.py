@@ -5,11 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from riskset.config.quoting import identifier, literal
-from riskset.config.source import Sourced
-from riskset.engine.database import Database
 from riskset.engine.extras import require
 from riskset.errors import DataError
-from riskset.sources.arrow import registered
 from riskset.sources.casts import case
 from riskset.sources.files import FileSource, short_name
 
@@ -31,11 +28,10 @@ SPSS_DATES = {"DATETIME|YMDHMS": "cell_spss_time", "[AEJS]?DATE|QYR|MOYR|WKYR": 
 
 
 class StatisticalSource(FileSource):
-    def __init__(self, db: Database, spec: Sourced, key: str, files: list[Path]) -> None:
-        self.spec, self.key = spec, key
-        self.metadata = [self._read(file, metadataonly=True)[1] for file in files]
-        self.row_counts = [0] * len(files)
-        super().__init__(db, spec, key, files, [metadata.column_names for metadata in self.metadata])
+    def _open(self) -> tuple[str, list[str]]:
+        self.metadata = [self._read(file, metadataonly=True)[1] for file in self.files]
+        self.row_counts = [0] * len(self.files)
+        return self._combined([metadata.column_names for metadata in self.metadata])
 
     def _place(self, row: int) -> str:
         return self._place_among(row, self.row_counts)
@@ -63,7 +59,7 @@ class StatisticalSource(FileSource):
             values, _ = self._read(self.files[number], usecols=list(types), row_offset=copied, row_limit=step)
             batch = pa.table({own: pa.array(values[own], type_, from_pandas=True) for own, type_ in types.items()})
             tables.append(f"{name}_{len(tables)}")
-            with registered(self.db, batch) as rows:
+            with self.db.registered(batch) as rows:
                 self.create("TABLE", tables[-1], cells, rows)
             self.row_counts[number] = copied = copied + batch.num_rows
             if batch.num_rows < step or copied == metadata.number_rows:

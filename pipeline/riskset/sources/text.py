@@ -1,6 +1,5 @@
 """CSV and its relatives."""
 
-from collections.abc import Sequence
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,6 @@ from weakref import WeakKeyDictionary
 from riskset.config.quoting import identifier
 from riskset.config.source import Sourced
 from riskset.engine.database import Database
-from riskset.errors import DataError
-from riskset.sources.casts import select_list
 from riskset.sources.column import Readings, Role
 from riskset.sources.decoding import TextFile
 from riskset.sources.delimited import LONGEST_ROW, DelimitedFile
@@ -23,15 +20,15 @@ _COPIES: WeakKeyDictionary[Database, dict[str, tuple[Any, set[Any]]]] = WeakKeyD
 
 class TextSource(FileSource):
     is_costly_to_scan = True
+    is_sheet = False
 
-    def __init__(self, db: Database, spec: Sourced, key: str, files: list[Path], mentions: Sequence[str]) -> None:
-        self.db, self.spec, self.key = db, spec, key
-        self.tables = [self._open(file, short_name(file, files), mentions) for file in files]
-        super().__init__(db, spec, key, files, [table.header for table in self.tables])
+    def _open(self) -> tuple[str, list[str]]:
+        self.tables = [self._table(file, short_name(file, self.files)) for file in self.files]
         self._rejects: str | None = None
+        return self._combined([table.header for table in self.tables])
 
-    def _open(self, file: Path, label: str, mentions: Sequence[str]) -> DelimitedFile:
-        return DelimitedFile(TextFile(file, self.key, label, self.spec.encoding), self.spec.delimiter, mentions)
+    def _table(self, file: Path, label: str) -> DelimitedFile:
+        return DelimitedFile(TextFile(file, self.key, label, self.spec.encoding), self.spec.delimiter, self.mentions)
 
     def load(
         self, name: str, roles: dict[str, Role], readings: Readings | None = None, numbered: str | None = None
@@ -42,13 +39,11 @@ class TextSource(FileSource):
         origin = (self._origin(), [getattr(self.spec, key) for key in Sourced.model_fields], self.compared[:])
         if is_shared and (copy := self._copy_with(origin, set(roles.items()))):
             self.create("VIEW", name, {column: identifier(column) for column in roles}, identifier(copy))
-            return self.db.types("1_sources/rows", relation=identifier(name))
+            return self.db.columns(identifier(name))
         try:
             types = super().load(name, roles, readings, numbered)
         finally:  # A broken line comes before whatever its cells, or the lack of them, seem to show.
             self._refuse_broken_lines()
-        if hasattr(self.spec, "columns") and not any(place for table in self.tables for place in table.places()):
-            raise DataError(f"{self.key}: {self.label} has no rows, only a header. Check the export.")
         _COPIES[self.db] |= {name: (origin, set(roles.items()))} if is_shared else {}
         return types
 
@@ -63,7 +58,7 @@ class TextSource(FileSource):
 
     def _lay_out(self, name: str, columns: dict[str, str]) -> None:
         for column in self.given.values():
-            column.is_untyped = True
+            column.is_untyped, column.is_from_sheet = True, self.is_sheet
             column.leans_to_decimal_comma = any(table.leans_to_decimal_comma for table in self.tables)
         if not self.spec.where:
             return self._scan("VIEW", name, list(columns))
@@ -88,7 +83,7 @@ class TextSource(FileSource):
         table, keyed = self.tables[number], self._partition_values(number)
         at = {c: table.header.index(self._spelling(c, table.header, table.label)) for c in columns if c not in keyed}
         return {
-            "columns": select_list({column: keyed.get(column) or f"cell_{at[column]}" for column in columns}),
+            "columns": {column: keyed.get(column) or f"cell_{at[column]}" for column in columns},
             "usually_filled": next(iter(at.values()), 0),
             "width": len(table.header),
             "delimiter": table.delimiter,

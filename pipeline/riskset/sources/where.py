@@ -37,12 +37,10 @@ class Where:
     def _parsed(self, condition: str) -> Node:
         """Without parentheses, which the text could close to go on with a query of its own."""
         tree = parse_tree(self.source.db.connection, f"SELECT 1 WHERE {condition}\nLIMIT 1")
-        if tree["error"] or [
-            len(one["node"]["modifiers"]) for one in tree["statements"] if "where_clause" in one["node"]
-        ] != [1]:
-            cause = (
-                tree.get("error_message", "it goes on after the condition").split("\n")[0].replace('"LIMIT"', "its end")
-            )
+        selects = [one["node"] for one in tree.get("statements", []) if "where_clause" in one["node"]]
+        if [len(select["modifiers"]) for select in selects] != [1]:
+            message = tree.get("error_message", "it goes on after the condition")
+            cause = message.split("\n")[0].replace('"LIMIT"', "its end")
             raise ConfigError(f"{self.key}: this is not one SQL condition ({cause}). An example is PARAMCD = 'OS'.")
         return tree
 
@@ -52,18 +50,16 @@ class Where:
         for condition, tree in self.parts:
             read = {one.lower() for one in columns_in(tree)}
             new = [column for column in columns if column.name.lower() in read and column.name not in self.typed]
-            self.readings |= (
-                Conversion(self.source, left, new, self.source.place).readings() if known is None else known
-            )
+            self.readings |= Conversion(self.source, left, new).readings() if known is None else known
             self.typed |= {column.name: casts.tested(column, self.readings[column.name]) for column in new}
             self.settled.append(f"({condition})")
             self.keep(left := name, given)
 
     def keep(self, name: str, given: str) -> None:
-        db, columns = self.source.db, casts.select_list(self.typed)
+        condition = " AND ".join(self.settled)
         try:
-            db.run("1_sources/kept", name=name, given=given, columns=columns, condition=" AND ".join(self.settled))
-            db.rows("1_sources/count", relation=identifier(name))
+            self.source.db.run("1_sources/kept", name=name, given=given, columns=self.typed, condition=condition)
+            self.source.count(identifier(name))
         except RisksetError as error:
             if not str(error.__cause__).startswith(("Binder", "Catalog", "Conversion", "Parser")):
                 raise

@@ -37,7 +37,7 @@ class Definition:
         source = self.source
         with nullcontext(source) if isinstance(source, str) else selectable(db, source, self.entry.types) as select:
             db.run("5_publish/create", object=self.object, select=select)
-        names = db.types("5_publish/all_rows", relation=self.object.path) if select is source else self.entry.types
+        names = db.columns(self.object.path) if select is source else self.entry.types
         known = {**comments, **self.entry.comments}
         columns = {name: known.get(name, "A value of the study's own data or config.") for name in names}
         db.run("5_publish/comments", object=self.object, about=self.entry.about, columns=columns)
@@ -71,7 +71,7 @@ def definitions(contents: Contents, schema: str, spell_files: Sequence[Path]) ->
                 continue
             stored, first = Object(store, name, kind), name.removeprefix(PER_MODEL)
             yield Definition(stored, public[name], source)
-            select = render("5_publish/all_rows", relation=stored.local_path)
+            select = render("rows", relation=stored.local_path)
             yield Definition(Object(schema, name, "VIEW"), public[name], select)
             if first not in views:
                 select = render("5_publish/first_model", relation=stored.local_path, model=contents.first_model)

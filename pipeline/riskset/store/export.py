@@ -24,6 +24,6 @@ def export(db: Database, select: str, file: str | Path, made_from: Sequence[Path
         if str(file).lower().endswith(".parquet"):
             db.run("5_publish/export_parquet", {"file": str(draft)}, select=select)
             return
-        names = db.types("5_publish/all_rows", relation=f"({select}\n)")
+        names = db.columns(f"({select}\n)")
         header = [f"'{name}" if re.match(FORMULA, name) else name for name in names]
         db.run("5_publish/export_csv", {"file": str(draft), "formula": FORMULA}, select=select, header=header)

@@ -70,7 +70,7 @@ def take_inventory(db: Database, file: Path, schema: str) -> Inventory:
     has_manifest = any(
         found.key == manifest.key and (row["comment"] or "").startswith(mark) for found, row in existing.items()
     )
-    recorded = db.rows("5_publish/all_rows", relation=manifest.path) if has_manifest else []
+    recorded = db.rows("rows", relation=manifest.path) if has_manifest else []
     if any(row["format_version"] > FORMAT_VERSION for row in recorded):
         raise ConfigError(f"The results in {file} were written by a newer riskset. Upgrade it, or use another file.")
     signatures = {Object(row["schema_name"], row["name"]).key: row["signature"] for row in recorded}

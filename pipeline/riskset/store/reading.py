@@ -53,11 +53,11 @@ class StoredResults:
 
     def rows(self, name: str) -> list[Row]:
         with self.connect() as db:
-            return db.rows("5_publish/all_rows", relation=self._relation(name))
+            return db.rows("rows", relation=self._relation(name))
 
     def arrow(self, name: str) -> pa.Table:
         with self.connect() as db:
-            return db.arrow("5_publish/all_rows", relation=self._relation(name))
+            return db.arrow("rows", relation=self._relation(name))
 
     def covariance_matrices(self, model: str | None = None) -> Covariance:
         """The terms, the sandwich and the inverse information, of the first model unless one is named."""
@@ -119,7 +119,5 @@ def model_among(names: list[str], model: str | None) -> str:
 
 def _elsewhere(inventory: Inventory) -> str:
     keys = {found.key for found in inventory.others}
-    schemas = sorted(
-        {found.schema for found in inventory.others if Object(store_of(found.schema), MANIFEST).key in keys}
-    )
+    schemas = sorted({one.schema for one in inventory.others if Object(store_of(one.schema), MANIFEST).key in keys})
     return f" Name one that does: {', '.join(schemas)}." if schemas else " Name the output of `riskset run`."

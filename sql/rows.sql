@@ -1,2 +1,2 @@
 -- Every row and column of a table, a view or a query in parentheses.
-FROM {{ relation }}
+SELECT * FROM {{ relation }}

@@ -1,3 +1,0 @@
--- The number of rows.
-SELECT count(*) AS n_rows
-FROM {{ relation }}

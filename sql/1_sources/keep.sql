@@ -1,3 +1,0 @@
--- A copy, so that a query runs once.
-CREATE OR REPLACE TABLE memory.main.{{ name | identifier }} AS
-FROM {{ relation }};
