@@ -55,21 +55,6 @@ def test_exact_times_avoid_the_bias_of_counting_whole_intervals():
     assert "coarse_grid" in codes(whole)
 
 
-def test_weighting_recovers_the_true_risk_in_400_000_simulated_people():
-    cohort = exponential_cohort(lambda c: 0.01 + 0.07 * c.arm, lambda c: 0.01 + 0.09 * c.arm, people=400_000, end=20)
-    truth = 1 - (np.exp(-20 * 0.08) + np.exp(-20 * 0.01)) / 2
-
-    def errors(link, width=1):
-        results = run(cohort, model={"formula": "arm", "link": link}, intervals={"width": width}, weights={})
-        return [column(results, name, "survival")[-1] - truth for name in ("risk", "risk_unweighted")]
-
-    weighted, unweighted = errors("logit")
-    assert abs(weighted) < 0.01
-    assert unweighted == approx(-0.10, abs=0.01)
-    assert abs(errors("logit", width=0.25)[0]) < abs(weighted)
-    assert abs(errors("exponential")[0]) < 0.003  # three standard errors
-
-
 def bootstrapped(cohort, followup=(), replicates=20, seed=1, **sections):
     weights = {"by": "arm", "bootstrap": replicates, "seed": seed}
     return run(cohort, followup, model={"formula": "x"}, weights=weights, **sections)

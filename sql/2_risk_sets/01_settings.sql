@@ -1,12 +1,19 @@
--- The config's settings, as macros, so that the steps after this one are plain SQL.
+-- From the sources to the risk sets, in these steps:
+--   input, followup    the follow-up's rows as spans (entry, exit], each with how it ended
+--   stretches, people  when each person was observed, and when their follow-up ended
+--   covered            the intervals at whose start a row observes its person
+--   carried            the same, cut wherever a measurement or a record changes what is known
+--   histories          with the config's history, and cut short by its rules
+--   spells, risk_set   with the order within an interval, and then a row per person and interval
 -- The study's own columns are named x_<name> in all of them. No column of ours starts like that.
 
+-- The config's settings, as macros, so that the steps are plain SQL.
 CREATE OR REPLACE MACRO horizon() AS {{ plan.grid.horizon | literal }}::INTEGER;  -- the last interval, if any
 CREATE OR REPLACE MACRO first_interval() AS {{ plan.first_interval }};
 CREATE OR REPLACE MACRO tolerance() AS {{ plan.grid.tolerance | literal }};  -- a billionth of an interval
-CREATE OR REPLACE MACRO as_of() AS {{ plan.as_of }};
+CREATE OR REPLACE MACRO as_of() AS {{ plan.as_of }};  -- the end of the data, if it is set
 CREATE OR REPLACE MACRO exit_day() AS {{ plan.exit_day }};  -- 1 if the day of exit is covered
-CREATE OR REPLACE MACRO last_seen() AS {{ plan.last_seen | literal }};
+CREATE OR REPLACE MACRO last_seen() AS {{ plan.last_seen | literal }};  -- whether a censored exit is the last sighting
 
--- Whether a time of day counts from its date, as it does where follow-up has only dates.
-CREATE OR REPLACE MACRO by_date() AS {{ plan.by_date | literal }};
+-- From when a measurement or a record counts: from its date, if follow-up has only dates and it has a time of day.
+CREATE OR REPLACE MACRO counted(time) AS {{ "floor(time)" if plan.by_date else "time" }};

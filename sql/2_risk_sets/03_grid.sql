@@ -39,6 +39,5 @@ CREATE OR REPLACE MACRO exit_interval(entry, exit, outcome, origin) AS CASE
 END;
 
 -- The first interval that starts at or after a time, and so knows what happened then.
--- The person's stop and stop_t are for checks/deviations.sql, which looks at the history just before an event.
+-- Ignore stop and stop_t: checks/deviations.sql replaces this macro with one that needs them.
 CREATE OR REPLACE MACRO known_from(time, origin, stop, stop_t) AS closing(time, origin) + 1;
-CREATE OR REPLACE MACRO counted(time) AS CASE WHEN by_date() THEN floor(time) ELSE time END;

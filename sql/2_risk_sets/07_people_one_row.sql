@@ -1,5 +1,6 @@
 -- With one row a person, that row is their only stretch of observation (entry, exit], and it ends follow-up.
--- Follow-up ends at the time `stop`, which counts in the interval `stop_t`.
+-- Follow-up ends at the time `stop`, which counts in the interval `stop_t`. It `is_momentary` if it starts and ends
+-- at time 0.
 
 CREATE OR REPLACE VIEW stretches AS
 SELECT *, entry = 0 AND exit = 0 AS is_momentary, exit_interval(entry, exit, outcome, origin) AS exit_t

@@ -10,7 +10,7 @@ WITH timed AS (
 )
 
 SELECT
-    COLUMNS('^(id$|time$|x_)'),
+    COLUMNS('^(id$|time$|x_)'),  -- id, time and the study's columns
     known_from(counted(time), origin, stop, stop_t) AS t,
 {% if table.window %}
     known_from(expiry(counted(time), {{ table.window }}, origin), origin, stop, stop_t) AS leaves,

@@ -1,4 +1,5 @@
--- One row per measurement that some interval can see. at_<name> is when a value was measured.
+-- One row per measurement that some interval can see. at_<name> is when a value was measured; columns that are
+-- always measured together share one.
 
 CREATE OR REPLACE VIEW {{ table.name }}_changes AS
 SELECT

@@ -6,6 +6,7 @@ FROM covered WHERE first_t <= last_t;
 {% else %}
 WITH spans AS NOT MATERIALIZED (FROM covered WHERE first_t <= last_t),
 
+-- A row for the start of each span, which `span` then names, and one for each dated value.
 changes AS (
     SELECT id, first_t AS t, NULL::DOUBLE AS time, first_t AS span FROM spans
 {% for table in plan.dated %}
@@ -20,6 +21,7 @@ known AS (
     WINDOW so_far AS (PARTITION BY id ORDER BY t, time ROWS UNBOUNDED PRECEDING)
 )
 
+-- Each change lasts until the next one, or to the end of its span. Of several in one interval, the last stands.
 SELECT
     spans.* REPLACE (known.t AS first_t, least(known.next_t - 1, spans.last_t) AS last_t),
     known.* EXCLUDE (id, t, next_t, span)

@@ -1,5 +1,6 @@
 -- One row per spell: a run of a person's intervals, first_t to last_t, with unchanged history.
 -- `outcome` is how its last interval ends.
+-- Each step of the config's history may read those before it. Its t is first_t here.
 
 CREATE OR REPLACE TABLE histories AS
 WITH history_0 AS (

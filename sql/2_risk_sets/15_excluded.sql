@@ -1,5 +1,5 @@
 -- One row per input row that gave no risk-set row, with the first reason that applies.
--- The last reason holds only where events come first, which step 17 settles.
+-- The last reason holds only where events come first, which the view `excluded` settles.
 
 CREATE OR REPLACE TABLE left_out AS
 WITH judged AS (

@@ -1,5 +1,5 @@
--- One row per stretch of observation, placed on the grid for the survival curve:
--- it starts a share `entry_share` into interval `entry_t`, and ends a share `exit_share` into `exit_t`.
+-- One row per stretch of observation, placed on the grid. Only the survival curve reads this.
+-- It starts a share `entry_share` into interval `entry_t`, and ends a share `exit_share` into `exit_t`.
 
 CREATE OR REPLACE MACRO share_of(time, t, origin) AS
     least((time - boundary(t - 1, origin)) / (boundary(t, origin) - boundary(t - 1, origin)), 1);
@@ -33,7 +33,10 @@ SELECT
     -- Below 0, so that an event at time 0 finds everyone at risk.
     CASE WHEN closing(entry, origin) < entry_t THEN -1 ELSE share_of(entry, entry_t, origin) END AS entry_share,
     least(end_t, horizon()) AS exit_t,
-    CASE WHEN is_past_horizon OR following(exit, origin) > end_t THEN 1 ELSE share_of(exit, end_t, origin) END AS exit_share,
+    CASE
+        WHEN is_past_horizon OR following(exit, origin) > end_t THEN 1
+        ELSE share_of(exit, end_t, origin)
+    END AS exit_share,
     CASE WHEN is_past_horizon THEN 0 ELSE outcome END::SMALLINT AS outcome
 FROM placed
 WHERE entry_t <= least(end_t, horizon());

@@ -39,7 +39,7 @@ def timing_of(name, cause, people, followup):
     is_deadline = ties is None and when == "end" and len(own) >= 20
     return Timing(
         when,
-        events_first=ties == "event_first" or (is_deadline and exact_events),
+        events_first=ties == "event_first" or (is_deadline and exact_events and cause.get("link") != "exponential"),
         by_interval=when != "throughout" and not exact_events,
         is_deadline=is_deadline,
         is_mixed=not stated and when == "throughout" and len(own) >= 20 and sum(own) * 3 >= len(own),

@@ -24,7 +24,7 @@ def ask_before_fitting(config, people, rows):
         if unasked and events_after_deviation(config, people, cause["rule"]) > rows.event.count() / 100:
             raise Refusal(3, "events_after_deviation")
         if "weights" in config and timings[name].is_deadline:
-            if timings[name].events_first and cause.get("link") == "exponential":
+            if not timings[name].by_interval and cause.get("link") == "exponential":
                 raise Refusal(3, "link: exponential")
             if timings[name].by_interval and the_order_matters(config):
                 raise Refusal(3, "followup.ties")

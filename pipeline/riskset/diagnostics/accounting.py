@@ -39,14 +39,9 @@ def cohort_row(cohort: Cohort) -> dict[str, object]:
 
 def flow_table(cohort: Cohort, counted: Flow) -> Table:
     grid, used = cohort.plan.grid, counted.at_risk > 0
-    names = {
-        "at_risk": "at_risk",
-        "entries": "entries",
-        "censored": "ones",
-        "events": "events",
-        "other_exits": "other_exits",
-    }
-    counts, t = {name: getattr(counted, own)[used].astype(int) for name, own in names.items()}, cohort.t[used]
+    names = ("at_risk", "entries", "censored", "events", "other_exits")
+    counts = {name: getattr(counted, "ones" if name == "censored" else name)[used].astype(int) for name in names}
+    t = cohort.t[used]
     observed = ratio(counted.ones, counted.at_risk)[used]
     return table(t=t, interval_start=grid.ends(t - 1), interval_end=grid.ends(t), **counts, observed_hazard=observed)
 

@@ -19,6 +19,7 @@ WITHIN_A_ROW = {
 WINDOW_SHAPE = ("partitions", "orders", "start", "end", "start_expr", "end_expr", "exclude_clause", "arg_orders")
 BEFORE, AFTER = "SELECT (", "\n) WINDOW past AS (PARTITION BY person ORDER BY interval_number)"
 NAME = re.compile(rb'("[^"]*")+|[\w$\x80-\xff]+')
+CLOCK_WORD = re.compile(rb"(current_(date|time|timestamp)|localtime|localtimestamp)\b", re.IGNORECASE)
 UNREPEATABLE = "differs from run to run. Use a fixed value."
 
 
@@ -60,7 +61,9 @@ class Checker:
             if node["class"] == "WINDOW":
                 windows.add(node["function_name"].lower())
             elif (name := _column_named(node)) is not None and name.lower() not in bound:
-                places[node["query_location"] - len(BEFORE)] = name
+                places[place := node["query_location"] - len(BEFORE)] = name
+                if CLOCK_WORD.match(text.encode(), place):  # Keywords, which parse as columns.
+                    raise ConfigError(f"{key}: {name} {UNREPEATABLE} A column of that name needs double quotes.")
         return UserSQL(text, places, frozenset(windows), tuple(compared_with(tree)))
 
     def types_of(self, expressions: Mapping[str, str], columns: Mapping[str, str]) -> dict[str, str]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from riskset.config.analysis import Cause
 from riskset.config.quoting import column, generated, identifier
 from riskset.config.schema import Config
-from riskset.errors import ConfigError, collecting, suggestion
+from riskset.errors import ConfigError, collecting
 from riskset.plan.expressions import Checker
+from riskset.plan.inputs import nearest
 from riskset.plan.models import ModelPlan
 
 START = "boundary(first_t - 1, origin)"
@@ -103,8 +104,7 @@ class Names:
             self.derive(lower, key, f"{START} - {column(lower[:-4], 'at')}", kind="DOUBLE")
         else:
             known = [*self.defined.values(), *self.followup.values()]
-            listed = f" The columns are {', '.join(known[:30])}."
-            raise ConfigError(f"{key}: there is no column '{name}'.{suggestion(name, known) or listed}")
+            raise ConfigError(f"{key}: there is no column '{name}'.{nearest(name, known)}")
         self.history.moves = True
         return self.history.columns[own]
 

@@ -8,7 +8,7 @@ from riskset.config.schema import Config
 from riskset.config.source import Sourced
 from riskset.config.study import Covariates, Dated
 from riskset.engine.database import Database
-from riskset.errors import ConfigError, collecting, suggestion
+from riskset.errors import ConfigError, collecting, some, suggestion
 from riskset.sources import Readings, Role, Source, open_source
 
 ROLES_BY_PRECEDENCE: tuple[Role, ...] = ("id", "time", "value", "status")
@@ -44,13 +44,17 @@ class Input:
     def find(self, name: str) -> str | None:
         return _spelling(name, self.columns)
 
+    def require(self, name: str, key: str) -> str:
+        """Its spelling in the source itself."""
+        if (own := _spelling(name, self.source.columns)) is None:
+            known = [*self.source.columns, *(one for table in self.covariates for one in table.columns)]
+            raise ConfigError(f"{self.key}.{key}: {self.source.label} has no column '{name}'.{nearest(name, known)}")
+        return own
+
     def use(self, name: str, role: Role, key: str) -> str:
         """Notes that a column is read, from every table that has it, and gives its own spelling."""
         holders = [table for table in self.covariates if table.find(name) and table.id.lower() != name.lower()]
-        own = _spelling(name, self.source.columns)
-        if own is None and not holders:
-            hint = suggestion(name, self.columns) or f" Its columns are {', '.join(self.columns[:30])}."
-            raise ConfigError(f"{self.key}.{key}: {self.source.label} has no column '{name}'.{hint}")
+        own = _spelling(name, self.source.columns) if holders else self.require(name, key)
         spellings = [table.use(name, role, "columns") for table in holders]
         if own is not None:
             self.roles[own] = min(role, self.roles.get(own, role), key=ROLES_BY_PRECEDENCE.index)
@@ -68,6 +72,10 @@ class Input:
         own, cast = column(self.id), f"TRY_CAST({column(self.id)} AS {kind})"
         is_same = self.types[generated(self.id)] == kind
         return own if is_same else f"CASE WHEN {cast}::VARCHAR = {own}::VARCHAR THEN {cast} END"
+
+
+def nearest(name: str, columns: Sequence[str]) -> str:
+    return suggestion(name, columns) or f" The columns are {some(columns, 30)}."
 
 
 def _spelling(name: str, columns: Sequence[str]) -> str | None:

@@ -1,6 +1,6 @@
 """Other tables meet the follow-up by id: covariates are joined to it, and ids that nearly match are refused."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from riskset.config.quoting import column, generated, identifier
 from riskset.engine.database import Database
@@ -19,7 +19,9 @@ def join_covariates(db: Database, followup: Input, relation: str, own_id: str) -
     """From the follow-up's own columns in `relation` to its table."""
     for other in followup.covariates:
         meeting = _meeting(followup, relation, own_id, other)
-        if problems := [*_misspelled(db, meeting, other)] or [*_faults(db, followup, meeting, other)]:
+        if problems := [*misspelled_ids(db, followup, relation, own_id, other)] or [
+            *_faults(db, followup, meeting, other)
+        ]:
             raise DataError(*problems)
         joined = followup.table if other is followup.covariates[-1] else f"followup_with_{other.name}"
         new = {name: kind for name, kind in other.types.items() if name not in (*followup.types, generated(other.id))}
@@ -30,16 +32,12 @@ def join_covariates(db: Database, followup: Input, relation: str, own_id: str) -
     followup.source.parquet_files = []
 
 
-def misspelled_ids(db: Database, followup: Input, own_id: str, dated: Sequence[Input]) -> list[str]:
-    meetings = [(_meeting(followup, followup.table, own_id, other), other) for other in dated]
-    return [problem for meeting, other in meetings for problem in _misspelled(db, meeting, other)]
-
-
 def nobody_matches(key: str) -> str:
     return f"{key}: no row is about anybody in the follow-up. Check that `id` names the same ids in both, or remove it."
 
 
-def _misspelled(db: Database, meeting: dict[str, str], other: Input) -> Iterator[str]:
+def misspelled_ids(db: Database, followup: Input, relation: str, own_id: str, other: Input) -> Iterator[str]:
+    meeting = _meeting(followup, relation, own_id, other)
     if meeting["person"] == meeting["id"] and is_number(other.types[generated(other.id)]):
         return  # Both are numbers, which have one spelling.
     for row in db.rows("checks/id_spellings", **meeting):

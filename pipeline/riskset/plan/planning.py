@@ -7,7 +7,7 @@ from datetime import datetime
 from riskset.config.duration import Length, duration
 from riskset.config.quoting import column, generated, identifier, literal
 from riskset.config.schema import Config
-from riskset.config.study import Dated, Measurements, Records
+from riskset.config.study import Covariates, Dated, Measurements, Records
 from riskset.config.syntax import compared_with, parse_tree
 from riskset.engine.database import Database
 from riskset.errors import ConfigError, collecting
@@ -60,7 +60,7 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> tuple[Plan, 
     stated = _stated(sql, clock) | values.of(own, names.read)
     dated = [_dated(table, spec, values, types["followup.id"]) for table, spec in zip(others, specs, strict=True)]
     held = names.history.types(checker, values.types)
-    questions = misspelled_ids(db, own, person, others)
+    questions = [problem for other in others for problem in misspelled_ids(db, own, own.table, person, other)]
     for table in inputs if config.similar_levels is None else ():
         questions += spellings.missed_comparisons(db, table)
     weights, grid = config.weights, Grid.of(config.intervals)
@@ -121,6 +121,8 @@ def _check_other_keys(table: Input, checker: Checker) -> None:
         checker.check(spec.where, f"{table.key}.where")
     if table.name != "followup":
         table.use(table.id, "id", "id")
+    for name in spec.columns or () if isinstance(spec, Covariates) else ():
+        table.require(name, "columns")
     if isinstance(spec, Dated):
         table.use(spec.time, "time", "time")
     if isinstance(spec, Records) and spec.column:
@@ -217,17 +219,13 @@ class _Values:
         return {name: self._value(table, name) for name in map(generated, columns)}
 
     def _value(self, table: Input, name: str) -> str:
-        sql, self.types[name] = identifier(name), (kind := table.types[name])
-        if self.merges:
-            sql = spellings.merged(self.db, table, name) or sql
+        sql, kind = spellings.merged(self.db, table, name) if self.merges else (identifier(name), table.types[name])
+        self.types[name] = kind
         if kind == "DOUBLE":
             return f"nullif({sql}, 'NaN'::DOUBLE)"  # which some programs write for a missing number
         if name in self.in_expressions and kind in SMALL_INTEGERS:
             self.types[name] = "BIGINT"  # or it would overflow in an expression as plain as age * age
             return f"{sql}::BIGINT"
-        if kind.startswith("ENUM") and sql != identifier(name):
-            self.types[name] = "VARCHAR"
-            return sql
         return f"{sql}::{kind}" if kind.startswith("ENUM") else sql  # a part's Parquet file keeps only the text
 
 

@@ -36,10 +36,18 @@ def missed_comparisons(db: Database, table: Input) -> list[str]:
     return [question(name, spellings) for name, spellings in missed.items() if spellings]
 
 
-def merged(db: Database, table: Input, name: str) -> str | None:
-    """SQL that gives each value the config's spelling, or else its commonest; None if there is nothing to merge."""
-    pairs = [(other, row["spellings"][0]) for row in _spellings(db, table, name) for other in row["spellings"][1:]]
-    if not pairs:
-        return None
-    others, usual = (literal(own) for own in zip(*pairs, strict=True))
-    return f"coalesce({usual}[list_position({others}, {identifier(name)}::VARCHAR)], {identifier(name)}::VARCHAR)"
+def merged(db: Database, table: Input, name: str) -> tuple[str, str]:
+    """SQL that gives each value the config's spelling, or else its commonest, and its type."""
+    sql, kind = identifier(name), table.types[name]
+    usual = {other: row["spellings"][0] for row in _spellings(db, table, name) for other in row["spellings"][1:]}
+    if not usual:
+        return sql, kind
+    if levels := dict.fromkeys(usual.get(level, level) for level in own_order(db, kind)):
+        kind = f"ENUM({', '.join(map(literal, levels))})"
+    found = f"list_position({literal([*usual])}, {sql}::VARCHAR)"
+    return f"coalesce({literal([*usual.values()])}[{found}], {sql}::VARCHAR)", kind
+
+
+def own_order(db: Database, kind: str) -> tuple[str, ...]:
+    """Of labelled values and of a frame's categories."""
+    return tuple(db.row("checks/enum_values", type=kind)["values"]) if kind.startswith("ENUM") else ()

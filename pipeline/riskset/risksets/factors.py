@@ -11,6 +11,7 @@ from riskset.glm.terms import INTERVAL
 from riskset.plan.clock import is_number
 from riskset.plan.expressions import Checker
 from riskset.plan.formula import Expression, T
+from riskset.plan.spellings import own_order
 from riskset.plan.statuses import canonical
 
 MOST_LEVELS = 5_000
@@ -25,7 +26,7 @@ class Frozen:
     is_category: bool
     levels: tuple[Level, ...] | None = None
     knots: tuple[float, ...] | None = None
-    own_order: tuple[str, ...] = ()  # of labels and of a frame's categories
+    own_order: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -103,11 +104,9 @@ def typed(db: Database, factors: Iterable[Expression], types: Mapping[str, str])
     factors, frozen = list(dict.fromkeys(factors)), {}
     with collecting() as attempt:
         for factor in factors:
-            for name in factor.numbers:
+            for name in (name for name in factor.numbers if name in factor.columns):
                 with attempt():
-                    _require_number(
-                        types.get(generated(name), "INTEGER") if name.lower() != "t" else "INTEGER", name, factor
-                    )
+                    _require_number(types.get(generated(name), "INTEGER"), name, factor)
     found = Checker(db).types_of({factor.name: factor.sql for factor in factors}, {T: "INTEGER", **types})
     for factor in factors:
         kind = found[factor.name]
@@ -115,8 +114,8 @@ def typed(db: Database, factors: Iterable[Expression], types: Mapping[str, str])
         if not is_category:
             _require_number(kind, factor.name, factor)
         knots = factor.knots if isinstance(factor.knots, tuple) else None
-        order = db.row("checks/enum_values", type=kind)["values"] if kind.startswith("ENUM") else ()
-        frozen[factor] = Frozen(factor, is_category and not is_number(kind), is_category, None, knots, tuple(order))
+        is_text = is_category and not is_number(kind)
+        frozen[factor] = Frozen(factor, is_text, is_category, None, knots, own_order(db, kind))
     return frozen
 
 

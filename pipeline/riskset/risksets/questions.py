@@ -142,9 +142,11 @@ def _of_ties(order: Order, intervals: range, parts: Parts) -> Iterator[str]:
         return
     at_risk, leaving = parts.total(_flow, order.plan, intervals)
     events = np.array([own for outcome, own in sorted(leaving.items(), reverse=True) if outcome < 0])
+    if not len(events):
+        return
     censored = sum(leaving.get(model.cause, 0) for model in deadlines)
     last, first = _last_risks(events, at_risk - censored), _last_risks(events, at_risk)
-    if len(events) and np.abs(first - last).max() > RISKS_DIFFER:
+    if np.abs(first - last).max() > RISKS_DIFFER:
         worst = np.abs(first - last).argmax()
         yield (
             "Censorings and events are known only by their interval, and their order there moves the last risk: it is "
@@ -177,5 +179,5 @@ def _flow(part: Part, plan: Plan, intervals: range) -> tuple[Array, dict[int, Ar
 
 
 def _last_risks(events: Array, at_risk: Array) -> Array:
-    hazards = np.atleast_2d(events) / np.maximum(at_risk, 1e-9) if len(events) else np.zeros((1, 1))
+    hazards = events / np.maximum(at_risk, 1e-9)
     return hazards @ np.append(1, np.cumprod(1 - hazards.sum(axis=0))[:-1])

@@ -60,7 +60,7 @@ def split(db: Database, plan: Plan, inputs: Sequence[Input], executor: Executor,
 
 
 def _part_count(db: Database, plan: Plan, inputs: Sequence[Input], executor: Executor) -> int:
-    rows = [db.row("checks/row_count", relation=table.table)["rows"] for table in inputs]
+    rows = [db.row("1_sources/count", relation=table.table)["n_rows"] for table in inputs]
     spells = sum(rows) + sum(rows[1 + len(plan.measurements) :])  # a record both enters and leaves its window
     if plan.expands:
         length = (plan.grid.horizon or TYPICAL_INTERVALS) if plan.layout == "people" else TYPICAL_INTERVALS_A_SPAN
