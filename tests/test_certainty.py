@@ -102,6 +102,18 @@ def test_a_placeholder_exit_is_named(placeholder, count):
     refused(DataError, study(cohort, intervals={"width": 365}), str(placeholder), "as_of", "horizon")
 
 
+@pytest.mark.parametrize(("longest", "placeholder"), [(7300, 9999), (730, 999)])
+def test_nines_are_a_placeholder_also_not_far_beyond_the_real_exits(longest, placeholder):
+    cohort = followed_for([*np.linspace(1, longest, 50), placeholder], as_dates=False)
+    refused(DataError, study(cohort, intervals={"width": 365}), f"as late as {placeholder}")
+
+
+def test_a_placeholder_origin_is_named():
+    cohort = followed_for(range(100, 1100, 20), as_dates=True)
+    cohort.loc[0, "origin"] = date(1900, 1, 1)
+    refused(DataError, study(cohort, intervals={"width": 365}), "origin is a placeholder")
+
+
 def test_a_placeholder_is_harmless_past_the_end_of_the_data():
     cohort = followed_for([100, 400, 500], as_dates=True)
     cohort.loc[1, "exit"] = date(9999, 12, 31)

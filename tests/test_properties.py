@@ -20,7 +20,7 @@ ESTIMABLE |= {"answered": True}
 
 @examples(25)
 @given(plans())
-@example(drawn(1367))  # a limit leaves a reference level one censored row, with no time observed
+@example(drawn(277))  # somebody whom a rule could not censor is seen again between two boundaries
 def test_a_study_agrees_with_the_reference_or_deserves_its_refusal(plan):
     assert_agrees(config_of(plan))
 

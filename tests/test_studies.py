@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pytest
 import yaml
@@ -43,6 +44,17 @@ def test_the_true_coefficients_are_recovered(study, tmp_path):
         assert max(abs(miss) / np.sqrt(np.diag(covariance))) < 4, model
         # The errors are small enough that coefficients a fifth too large would be noticed.
         assert chi2.sf(true / 5 @ np.linalg.solve(covariance, true / 5), len(terms)) < 1e-6, model
+
+
+@pytest.mark.parametrize("study", ["enrolment", "trial", "protocol"])
+def test_the_printed_sql_builds_the_same_risk_sets_by_hand(study, tmp_path):
+    config = riskset.simulate(study, tmp_path, people=200)
+    with duckdb.connect() as database:
+        database.execute(riskset.sql_of(config))
+        found = database.sql("SELECT t, count(*), sum(censored) FROM risk_set GROUP BY t ORDER BY t").fetchall()
+    audit = riskset.check(config)
+    assert [row[:2] for row in found] == [(row["t"], row["at_risk"]) for row in audit.intervals]
+    assert sum(row[2] for row in found) == audit.cohort["censored"]
 
 
 @pytest.mark.parametrize("study", ["enrolment", "trial", "protocol"])

@@ -37,7 +37,9 @@ def spans_of(person, censoring_leads):
     for span in person.spans:
         entry, end = person.position(span.entry), person.position(span.exit)
         if span.entry <= 0 and person.first == 1:
-            if (leaves <= 0 and span.cause and censoring_leads) or not covering(person.spans, 0, last_seen=False):
+            if (leaves <= 0 and person.spans[-1].cause and censoring_leads) or not covering(
+                person.spans, 0, last_seen=False
+            ):
                 continue
             entry = -1  # at risk of an event at time 0 too
         end = leaves if span.exit == person.spans[-1].exit else min(end, leaves)
@@ -58,6 +60,8 @@ def curve(config, people, rows, causes, level=None):
         sums = sums.groupby(rows.t).sum()
         mean = rows.t.map(sums.hazard / sums["size"]).fillna(0)
         ratios = ((1 - mean) / (1 - hazard)).where(hazard < 1, 1)
+        if timings[cause.name].against_events == "end":
+            ratios = ratios.where(cause.at_risk, 1 - mean)  # they were gone by then, and could not be censored
         for who, t, ratio, lacks in zip(rows.id, rows.t, ratios, cause.at_risk & ~(hazard < 1), strict=True):
             if who in factors:
                 factors[who].append((t, ratio, timings[cause.name].against_events))

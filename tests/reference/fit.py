@@ -157,7 +157,8 @@ def fit(model, rows, y, counted, weight, clusters):
 
     identified = basis.shape[1] == x.shape[1]
     hazard = hazard_of(link, matrix.to_numpy() @ to_terms @ beta, rows.length.to_numpy())
-    hazard[design.unseen(left) | design.missing | (~left & (not identified))] = np.nan
+    estimable = np.isclose(matrix.to_numpy() @ to_terms @ basis.T @ x, matrix.to_numpy(), atol=1e-6).all(axis=1)
+    hazard[design.unseen(left) | design.missing | ~(left | estimable | identified)] = np.nan
     return Fit(
         np.where(np.isnan(limit), hazard, limit),
         counted,

@@ -32,15 +32,14 @@ def placeholder_question(plan: Plan, census: Census) -> Iterator[str]:
     """An exit such as 9999-12-31 or 99999, which stands for "still followed" and lies far beyond the real ones."""
     if plan.grid.horizon or plan.layout not in ("people", "spans"):
         return
-    ends = sorted(census.ends, key=itemgetter("doubling"))
-    bands = [list(rows) for _, rows in groupby(ends, itemgetter("doubling"))]
+    bands = [list(rows) for _, rows in groupby(sorted(census.ends, key=itemgetter("band")), itemgetter("band"))]
     for number, band in enumerate(bands):
         below, beyond = ([row for rows in side for row in rows] for side in (bands[:number], bands[number:]))
         usual = max([*(row["longest"] for row in below), plan.grid.lengths(np.array([1]))[0]])
         shortest, latest = min(row["shortest"] for row in band), max(row["latest"] for row in beyond)
         is_far = shortest > FAR_BEYOND * usual and _people(below) >= max(ENOUGH_EXITS, _people(beyond))
         is_impossible = plan.dates and max(row["longest"] for row in band) > LONGEST_LIFE
-        if is_far or is_impossible or (below and shortest > 2 * usual and _looks_made_up(below, beyond)):
+        if is_far or is_impossible or (below and _looks_made_up(below, beyond)):
             exit, unit = (f"{latest:%Y-%m-%d}", " days") if plan.dates else (f"{latest:.15g}", "")
             others = f", and nobody else beyond {usual:,.6g}" if below else ""
             yield (
