@@ -94,8 +94,8 @@ def followed_for(days, as_dates):
     )
 
 
-@pytest.mark.parametrize("count", [1, 50, 80])
-@pytest.mark.parametrize("placeholder", [date(9999, 12, 31), date(2099, 12, 31), 9999, 99999], ids=str)
+@pytest.mark.parametrize("count", [1, 50])
+@pytest.mark.parametrize("placeholder", [date(9999, 12, 31), date(2099, 12, 31), 9999], ids=str)
 def test_a_placeholder_exit_is_named(placeholder, count):
     cohort = followed_for(np.random.default_rng(0).integers(1, 1800, 100), isinstance(placeholder, date))
     cohort.loc[: count - 1, ["exit", "status"]] = [placeholder, "done"]

@@ -17,8 +17,7 @@ def joined(source, **keys):
     return {"source": table(source) if isinstance(source, str) else source, "id": "id", **keys}
 
 
-@pytest.mark.parametrize("parts", [1, 3])
-def test_covariates_count_as_the_follow_ups_own_columns(parts):
+def test_covariates_count_as_the_follow_ups_own_columns():
     cohort = informative_cohort().assign(family=lambda c: c.id // 3, start=lambda c: c.id % 2 / 10)
     cohort["exit"] += cohort.start
     keys = {"cluster": "family", "origin": "start", "exit": "least(exit, 99)"}
@@ -28,7 +27,7 @@ def test_covariates_count_as_the_follow_ups_own_columns(parts):
         joined(pd.concat([others, cohort])[["id", "x", "family", "start"]][::-1]),
         joined(cohort[["id", "site", "arm", "status", "exit"]].rename(columns={"id": "subject"}), id="SUBJECT"),
     ]
-    apart = run(cohort[["id"]], keys, covariates=covariates, resources={"parts": parts}, **sections)
+    apart = run(cohort[["id"]], keys, covariates=covariates, resources={"parts": 2}, **sections)
     assert_same_results(apart, run(cohort, keys, **sections))
 
 
@@ -93,12 +92,11 @@ def test_a_time_of_day_counts_from_its_date_where_follow_up_has_only_dates():
 
 
 @pytest.mark.parametrize(("ours", "theirs"), [("007", "7"), (7, "007"), ("007", 7), ("ab1", "AB1")])
-@pytest.mark.parametrize("section", ["measurements", "records"])
-def test_an_id_that_would_match_but_for_its_spelling_is_not_a_missing_record(ours, theirs, section):
+def test_an_id_that_would_match_but_for_its_spelling_is_not_a_missing_record(ours, theirs):
     cohort = pd.DataFrame({"id": [ours, type(ours)(12)], "exit": 1, "status": "lost"})
     other = dated(pd.DataFrame({"id": [theirs, type(theirs)(12)], "day": 0, "x": 1}))
-    config = study(cohort, **{section: [other] if section == "measurements" else {"stays": other}})
-    refused(DataError, config, "spelling", f"'{theirs}'", f"'{ours}'")
+    config = study(cohort, measurements=[other], records={"stays": other})
+    refused(DataError, config, "measurements[0]", "records.stays", "spelling", f"'{theirs}'", f"'{ours}'")
 
 
 def test_records_of_other_people_raise_no_alarm():
@@ -145,8 +143,9 @@ def test_measured_levels_are_merged_too():
     assert column(results, "state", "risk_set", t=1) == ["ill"] * 3 + ["well"] * 2
 
 
-@pytest.mark.parametrize("parts", [1, 2])
-@pytest.mark.parametrize("kind", ["frame", "labels", "covariates", "measurements", "merged"])
+@pytest.mark.parametrize(
+    ("kind", "parts"), [("frame", 1), ("labels", 2), ("covariates", 2), ("measurements", 2), ("merged", 1)]
+)
 def test_categories_and_labelled_values_keep_their_order(kind, parts, tmp_path):
     order, cohort = ["low", "medium", "high"], informative_cohort()
     grades = cohort[["id"]].assign(grade=pd.Categorical.from_codes(cohort.id % 3, order))

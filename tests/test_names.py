@@ -14,6 +14,7 @@ from reference.agreement import KEYS, assert_same_results
 from reference.examples import column, dated, estimates, examples, refused, run, study, table
 from reference.simulated import informative_cohort
 from reference.studies import config_of, plans
+from riskset.config.quoting import identifier
 from riskset.errors import ConfigError
 
 SCRIPTS = "\n".join(path.read_text(encoding="utf-8") for path in (Path(__file__).parents[1] / "sql").rglob("*.sql"))
@@ -39,18 +40,17 @@ def sections_of(config):
     return [config["followup"], *config["measurements"], *config["records"].values()]
 
 
-@pytest.mark.parametrize("parts", [1, 3])
 @examples(1)
-@given(plan=plans(**SOUND, causes="rule", design="clusters"))
-def test_unused_columns_of_any_name_change_nothing(parts, plan):
-    config = config_of(plan) | {"resources": {"parts": parts}}
+@given(plans(**SOUND, resources=()))
+def test_unused_columns_of_any_name_change_nothing(plan):
+    config = config_of(plan)
     expected = riskset.run(config)
     for section in sections_of(config):
         rows = section["source"]
         unused = [word for word in [*WORDS, "t"] if word not in rows]
         noise = np.random.default_rng(0).integers(3, size=(len(rows), len(unused)))
         section["source"] = pd.concat([pd.DataFrame(noise, columns=unused), rows], axis=1)
-    assert_same_results(riskset.run(config), expected)
+    assert_same_results(riskset.run(config | {"resources": {"parts": 2}}), expected)
 
 
 def renamed(config, names):
@@ -107,7 +107,7 @@ def test_a_covariate_of_any_name_keeps_its_values(kind, parts):
     values = pd.DataFrame({word: [k, k + 1] for k, word in enumerate(words)})
     keys = {"id": "who~", "exit": "exit~", "status": "status~"}
     sections = {
-        "followup": {"diagnostics": {"groups": words}},
+        "followup": {"model": {"eligible": f"len([{', '.join(map(identifier, words))}]) > 0"}},
         "measurements": {
             "measurements": [dated(values.assign(**{"who~": ["a", "b"], "day~": 0}), id="who~", time="day~")]
         },

@@ -12,15 +12,29 @@ import riskset
 from reference.agreement import assert_agrees, assert_same_results, check_counts, check_risk_set
 from reference.examples import examples
 from reference.risk_sets import people_of, person_periods
-from reference.studies import CHOICES, config_of, drawn, plans
+from reference.studies import CHOICES, Plan, config_of, drawn, plans
 
 ESTIMABLE = {"people": 120, "baseline": "t", "formula": "age + site + lab + lab:t", "causes": "one"}
 ESTIMABLE |= {"answered": True}
+# A limit leaves a reference level one censored row, with no time observed.
+UNBOUNDED_RATE = Plan(
+    seed=1367,
+    people=8,
+    layout="late",
+    grid="breaks",
+    step=4,
+    ties="event_first",
+    censored_exit="last_seen",
+    history="age * sqrt(t)",
+    aggregate="since_last",
+    link="exponential",
+    numerator="age + site",
+)
 
 
 @examples(25)
 @given(plans())
-@example(drawn(277))  # somebody whom a rule could not censor is seen again between two boundaries
+@example(UNBOUNDED_RATE)
 def test_a_study_agrees_with_the_reference_or_deserves_its_refusal(plan):
     assert_agrees(config_of(plan))
 

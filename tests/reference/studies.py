@@ -160,7 +160,7 @@ def tables(plan, tick, with_dates):
         can_leave = plan.gaps != "uninformative" or any(status in ("lost", "moved") for *_, status in spans)
         for entry, end, status in spans:
             row = {"entry": time(entry), "exit": time(end), "period": int(end // 4), "status": str(status)}
-            row["visit"] = time(entry + rng.integers(-1, 2))
+            row["visit"] = time(entry + (rng.integers(-1, 2) if plan.layout == "visits" else 0))
             cohort.append(person | row | {"dose": round(rng.uniform(0.5, 3), 2), "due": int(due or can_leave)})
         first = [] if plan.holes and rng.random() < 0.3 else [-5]
         for day in [*first, *rng.choice(np.arange(-3, 22), rng.integers(6), replace=False)]:
