@@ -22,6 +22,8 @@ CODE = re.sub(r"--.*|\{#.*?#\}", "", SCRIPTS).lower()
 # With the names that DuckDB and the Python side give to columns.
 OTHERS = {"rowid", "filename", "file_row_number", "value", "value_0", "odds_0", "e_0", "last_t_1", "rule_2", "x_age"}
 WORDS = sorted({*re.findall(r"[a-z_]\w*", CODE), *OTHERS} - {"t"})
+# The names that we give to columns are the likeliest to meet a user's.
+ALIASES = sorted({*re.findall(r"\bas ([a-z_]\w*)", CODE), *OTHERS} - {"t"})
 SOUND = {
     "people": 60,
     "formula": "rcs(age, 3) + lab + stays + derived",
@@ -84,9 +86,7 @@ COLUMNS += ["lab", "day", "cost", "stays", "derived"]
 @examples(2)
 @given(plans(**SOUND), st.integers(0, 2**32))
 def test_renaming_the_columns_changes_nothing(plan, seed):
-    # The names that we give to columns are the likeliest to meet a user's.
-    ours = sorted({*re.findall(r"\bas ([a-z_]\w*)", CODE), *OTHERS} - {"t"})
-    words = np.random.default_rng(seed).choice(WORDS if seed % 4 == 0 else ours, len(COLUMNS), replace=False)
+    words = np.random.default_rng(seed).choice(WORDS if seed % 4 == 0 else ALIASES, len(COLUMNS), replace=False)
     config = config_of(plan)
     expected, found = (
         riskset.run(config),
@@ -100,9 +100,9 @@ def test_renaming_the_columns_changes_nothing(plan, seed):
         pd.testing.assert_frame_equal(one, other, rtol=1e-9, obj=f"{name} with {words}")
 
 
-@pytest.mark.parametrize(("kind", "parts"), [("followup", 2), ("measurements", 1), ("history", 1)])
+@pytest.mark.parametrize(("kind", "parts"), [("followup", 1), ("measurements", 2), ("history", 1)])
 def test_a_covariate_of_any_name_keeps_its_values(kind, parts):
-    words = WORDS if kind != "history" else sorted({*re.findall(r"\bas ([a-z_]\w*)", CODE), *OTHERS} - {"t"})
+    words = WORDS if kind == "measurements" else ALIASES
     cohort = table("who~ exit~ status~ base~; a 2 lost 0; b 1 done 1")
     values = pd.DataFrame({word: [k, k + 1] for k, word in enumerate(words)})
     keys = {"id": "who~", "exit": "exit~", "status": "status~"}
