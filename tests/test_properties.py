@@ -66,7 +66,7 @@ def test_row_order_batches_parts_and_threads_change_nothing(plan, resources):
 
 @examples(3)
 @given(
-    plans(layout="spans", grid="whole", formula="1", link="logit", baseline="intervals", causes="one", answered=True),
+    plans(layout="spans", grid="whole", formula="1", link="logit", baseline="intervals", causes="one", numerator=None),
     st.integers(1, 4),
 )
 def test_nothing_after_an_intervals_start_changes_its_history(plan, t):
