@@ -42,12 +42,11 @@ FROM placed
 WHERE entry_t <= least(end_t, horizon());
 {% if plan.group %}
 
--- A person's group is their first value of this column.
+-- A person's group is their first value of this column. The follow-up's own is known for people in no risk set too.
 CREATE OR REPLACE TABLE observed AS
 WITH first_values AS (
     SELECT id, arg_min_null(COLUMNS([{{ plan.group_column | literal }}]), first_t)
-    FROM {{ "covered" if plan.group_is_given else "histories" }}
-    WHERE {{ "exit > 0 OR " if plan.group_is_given }}first_t <= last_t
+    FROM {{ "histories" if plan.group_column in plan.history.columns else "covered WHERE exit > 0 OR first_t <= last_t" }}
     GROUP BY id
 )
 

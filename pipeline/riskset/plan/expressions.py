@@ -86,9 +86,8 @@ class Checker:
         if parsed["error"]:
             raise ValueError(parsed["error_message"].splitlines()[0])
         select, *more = (statement["node"] for statement in parsed["statements"])
-        if more or len(select.get("select_list", ())) != 1 or select["from_table"]["type"] != "EMPTY":
-            raise ValueError("it is more than one expression")
-        if select["where_clause"] or select["having"] or select["group_expressions"]:
+        is_one = not more and len(select.get("select_list", ())) == 1 and select["from_table"]["type"] == "EMPTY"
+        if not is_one or select["where_clause"] or select["having"] or select["group_expressions"]:
             raise ValueError("it is more than one expression")
         return dict(select["select_list"][0])
 

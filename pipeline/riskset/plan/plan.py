@@ -137,11 +137,6 @@ class Plan:
         return generated(self.group.columns[0]) if self.group else None
 
     @property
-    def group_is_given(self) -> bool:
-        """Whether the curve's group is the follow-up's own column, and so known for people in no risk set."""
-        return self.group_column not in self.history.columns
-
-    @property
     def built(self) -> dict[str, str]:
         """What a spell holds besides its id, extent and outcome, as SQL on the history."""
         own = [name for name in self.person_columns if name != "origin" or (self.grid.calendar and self.measurements)]

@@ -26,12 +26,13 @@ from riskset.sources import Role
 SMALL_INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "UTINYINT", "USMALLINT", "UINTEGER")
 TIMES = ("exit", "interval", "visit", "entry", "origin")
 COLUMN_KEYS: dict[str, Role] = {"id": "id", "cluster": "id", "sampling_weight": "value"}
+Values = dict[str, tuple[str, str]]  # each column's SQL and type
 
 
 def make_plan(db: Database, config: Config, inputs: list[Input]) -> tuple[Plan, list[str]]:
     """Also loads each input, with the columns that the plan reads. Returns what must be asked of those too."""
     followup, (own, *others), checker = config.followup, inputs, Checker(db)
-    statuses, specs = Statuses.of(config), [*config.measurements, *config.records.values()]
+    statuses = Statuses.of(config)
     given: dict[str, UserSQL] = {}
     with collecting() as attempt:
         with attempt():
@@ -43,10 +44,10 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> tuple[Plan, 
         for table in (*inputs, *own.covariates):
             with attempt():
                 _check_other_keys(table, checker)
-    person = given["id"].columns[0] if "id" in given else _unused_name(own.columns)
+    person = given["id"].columns[0] if "id" in given else "row" + "_" * max(map(len, own.columns))  # nobody's name
     is_time = own.roles.get(own.find("t") or "") == "time"
     names = Names(checker, config, [name for name in own.columns if not is_time or name.lower() != "t"], _future(given))
-    _define_dated(names, others, specs)
+    _define_dated(names, others)
     shown = resolve_history(config, names, models, person)
     for name in names.read:
         own.use(name, "value", "source")
@@ -56,10 +57,11 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> tuple[Plan, 
     sql = {key: checked.reading(column) for key, checked in given.items()} | {"id": column(person)}
     types = checker.types_of({f"followup.{key}": own_sql for key, own_sql in sql.items()}, own.types)
     clock = read_clock(db, config, inputs, {key: (sql[key], types[f"followup.{key}"]) for key in TIMES if key in sql})
-    values = _Values(db, config, {name for entry in names.history.entries for name in entry.reads})
-    stated = _stated(sql, clock) | values.of(own, names.read)
-    dated = [_dated(table, spec, values, types["followup.id"]) for table, spec in zip(others, specs, strict=True)]
-    held = names.history.types(checker, values.types)
+    in_expressions = {name for entry in names.history.entries for name in entry.reads}
+    read = [(own, names.read), *zip(others, map(_measured, others), strict=True)]
+    values = [_values(db, config, table, columns, in_expressions) for table, columns in read]
+    dated = [_dated(table, own, types["followup.id"]) for table, own in zip(others, values[1:], strict=True)]
+    held = names.history.types(checker, {name: kind for own in values for name, (_, kind) in own.items()})
     questions = [problem for other in others for problem in misspelled_ids(db, own, own.table, person, other)]
     for table in inputs if config.similar_levels is None else ():
         questions += spellings.missed_comparisons(db, table)
@@ -72,7 +74,7 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> tuple[Plan, 
         grid=grid,
         statuses=statuses,
         models=models,
-        followup=Table(own.name, own.key, stated),
+        followup=Table(own.name, own.key, _stated(sql, clock) | {name: sql for name, (sql, _) in values[0].items()}),
         person_columns=tuple(key for key in ("origin", "cluster", "sampling_weight") if key in sql),
         as_of=literal(as_of),
         dates=clock.dates,
@@ -134,13 +136,11 @@ def _check_other_keys(table: Input, checker: Checker) -> None:
             table.use(name, "value", "columns")
 
 
-def _measured(table: Input, spec: Measurements) -> list[str]:
-    listed = [str(table.find(name)) for name in spec.columns or ()]
+def _measured(table: Input) -> list[str]:
+    if not isinstance(table.spec, Measurements):
+        return []
+    listed = [str(table.find(name)) for name in table.spec.columns or ()]
     return list(dict.fromkeys(listed)) or [name for name, role in table.roles.items() if role == "value"]
-
-
-def _unused_name(columns: Sequence[str]) -> str:
-    return "row" + "_" * max(map(len, columns))
 
 
 def _future(given: dict[str, UserSQL]) -> dict[str, str]:
@@ -151,14 +151,13 @@ def _future(given: dict[str, UserSQL]) -> dict[str, str]:
     return {name: key for key in readers for name in given[key].columns if f"({column(name)})" not in known}
 
 
-def _define_dated(names: Names, tables: Sequence[Input], specs: Sequence[Dated]) -> None:
+def _define_dated(names: Names, tables: Sequence[Input]) -> None:
     with collecting() as attempt:
-        for table, spec in zip(tables, specs, strict=True):
+        for table in tables:
             with attempt():
-                if isinstance(spec, Measurements):
-                    for name in _measured(table, spec):
-                        names.define(name, table.key, measured=True)
-                elif isinstance(spec, Records):
+                for name in _measured(table):
+                    names.define(name, table.key, measured=True)
+                if isinstance(spec := table.spec, Records):
                     name, summary = own_name(table.key.removeprefix("records."), table.key), SUMMARIES[spec.aggregate]
                     names.define(name, table.key)
                     names.derive(name, table.key, summary.at_start.format(column(name)), kind=summary.type)
@@ -208,40 +207,39 @@ def _stated(sql: dict[str, str], clock: Clock) -> dict[str, str]:
     }
 
 
-class _Values:
-    """The sources' columns as the history sees them."""
-
-    def __init__(self, db: Database, config: Config, in_expressions: set[str]) -> None:
-        self.db, self.merges, self.in_expressions = db, config.similar_levels == "merge", in_expressions
-        self.types: dict[str, str] = {}
-
-    def of(self, table: Input, columns: Iterable[str]) -> dict[str, str]:
-        return {name: self._value(table, name) for name in map(generated, columns)}
-
-    def _value(self, table: Input, name: str) -> str:
-        sql, kind = spellings.merged(self.db, table, name) if self.merges else (identifier(name), table.types[name])
-        self.types[name] = kind
+def _values(db: Database, config: Config, table: Input, columns: Iterable[str], in_expressions: set[str]) -> Values:
+    """A source's columns as the history sees them."""
+    values = {}
+    for name in map(generated, columns):
+        sql, kind = identifier(name), table.types[name]
+        if config.similar_levels == "merge":
+            sql, kind = spellings.merged(db, table, name)
         if kind == "DOUBLE":
-            return f"nullif({sql}, 'NaN'::DOUBLE)"  # which some programs write for a missing number
-        if name in self.in_expressions and kind in SMALL_INTEGERS:
-            self.types[name] = "BIGINT"  # or it would overflow in an expression as plain as age * age
-            return f"{sql}::BIGINT"
-        return f"{sql}::{kind}" if kind.startswith("ENUM") else sql  # a part's Parquet file keeps only the text
+            sql = f"nullif({sql}, 'NaN'::DOUBLE)"  # which some programs write for a missing number
+        elif name in in_expressions and kind in SMALL_INTEGERS:
+            sql, kind = f"{sql}::BIGINT", "BIGINT"  # or it would overflow in an expression as plain as age * age
+        elif kind.startswith("ENUM"):
+            sql = f"{sql}::{kind}"  # a part's Parquet file keeps only the text
+        values[name] = sql, kind
+    return values
 
 
-def _dated(table: Input, spec: Dated, values: _Values, id_type: str) -> DatedTable:
-    person, time = column(spec.id), column(spec.time)
-    stated = {"person": table.id_as(id_type), "moment": time}
-    stated["is_incomplete"] = f"{person} IS NULL OR NOT coalesce(isfinite({time}), FALSE)"
-    if isinstance(spec, Measurements):
-        own = values.of(table, columns := _measured(table, spec))
-        stated["is_blank"] = " AND ".join(f"{sql} IS NULL" for sql in (time, *own.values()))
-        return DatedTable(table.name, table.key, stated | own, spec.time, tuple(columns))
-    assert isinstance(spec, Records)
-    own = {"x_amount": f"nullif({column(spec.column)}::DOUBLE, 'NaN'::DOUBLE)"} if spec.column else {}
-    # Without a time, a record is blank only if its amount is too, or it can hold nothing else.
+def _dated(table: Input, values: Values, id_type: str) -> DatedTable:
+    spec = table.spec
+    assert isinstance(spec, Dated)
+    person, time, own = column(spec.id), column(spec.time), {name: sql for name, (sql, _) in values.items()}
+    if isinstance(spec, Records) and spec.column:
+        own["x_amount"] = f"nullif({column(spec.column)}::DOUBLE, 'NaN'::DOUBLE)"
+    # Without a time, a row is blank only if its values are too, or it can hold nothing else.
     is_telling = bool(own) or len(table.columns) == len(table.roles)
-    stated["is_blank"] = " AND ".join(f"{sql} IS NULL" for sql in (time, *own.values())) if is_telling else "FALSE"
+    stated = {
+        "person": table.id_as(id_type),
+        "moment": time,
+        "is_incomplete": f"{person} IS NULL OR NOT coalesce(isfinite({time}), FALSE)",
+        "is_blank": " AND ".join(f"{sql} IS NULL" for sql in (time, *own.values())) if is_telling else "FALSE",
+    }
+    if not isinstance(spec, Records):
+        return DatedTable(table.name, table.key, stated | own, spec.time, tuple(_measured(table)))
     variable, window = table.key.removeprefix("records."), _months_and_length(spec.window)
     return DatedTable(table.name, table.key, stated | own, spec.time, (), variable, spec.aggregate, window)
 

@@ -18,7 +18,7 @@ from riskset.errors import counted, ids_of
 from riskset.plan import spellings
 from riskset.plan.formula import Expression
 from riskset.plan.models import ModelPlan
-from riskset.plan.order import ENOUGH_EXITS, EVENTS, Order
+from riskset.plan.order import ENOUGH_EXITS, Order
 from riskset.plan.plan import Plan
 from riskset.risksets.building import LONGEST_LIFE, Census
 from riskset.risksets.factors import Frozen
@@ -129,7 +129,7 @@ def _of_levels(factors: Mapping[Expression, Frozen]) -> Iterator[str]:
 
 def _of_ties(order: Order, intervals: range, parts: Parts) -> Iterator[str]:
     deadlines = [model for model in order.plan.causes if not model.by_rule and order.is_deadline(model)]
-    if not deadlines or EVENTS not in order.exits:
+    if not deadlines:
         return
     if not order.only_intervals:
         yield from (
