@@ -7,8 +7,20 @@ CREATE OR REPLACE MACRO cell_trimmed(cell) AS
 -- Trimming is slow, and few cells need it.
 CREATE OR REPLACE MACRO cell_is_trimmed(cell) AS regexp_full_match(cell, '[!-~]([ -~]*[!-~])?');
 
+-- NULL where the cell is a word for a missing value.
+CREATE OR REPLACE MACRO cell_present(cell, missing := {{ usually_missing | literal }}) AS
+    CASE WHEN cell NOT IN missing THEN cell END;
+
+-- Trimmed, and NULL where it is missing.
+CREATE OR REPLACE MACRO cell_cleaned(cell, missing := {{ usually_missing | literal }}) AS
+    CASE WHEN cell_is_trimmed(cell) THEN cell_present(cell, missing) ELSE cell_present(cell_trimmed(cell), missing) END;
+
 -- As 007 is, which DuckDB would take for seven.
 CREATE OR REPLACE MACRO cell_is_code(cell) AS cell >= '00' AND cell < '0:';
+
+-- In any of the spellings of `sources/spellings.py`.
+CREATE OR REPLACE MACRO cell_looks_numeric(cell) AS
+    coalesce(regexp_full_match(cell, {{ any_number | literal }}), false);
 
 -- DuckDB would take 1_2 for twelve.
 CREATE OR REPLACE MACRO cell_number(cell) AS
@@ -22,6 +34,10 @@ CREATE OR REPLACE MACRO cell_narrowed(number, bound) AS
 CREATE OR REPLACE MACRO cell_is_r_integer(cell) AS
     regexp_full_match(cell, '[1-9](\.[0-9]*[1-9])?e\+(0[5-9]|1[0-5])')
     AND length(cell) <= try_cast(right(cell, 2) AS INTEGER);
+
+-- An integer that is written just as DuckDB prints it, which is quick to tell.
+CREATE OR REPLACE MACRO cell_plain_integer(cell) AS
+    CASE WHEN try_cast(cell AS BIGINT)::VARCHAR = cell THEN try_cast(cell AS BIGINT) END;
 
 CREATE OR REPLACE MACRO cell_integer(cell) AS
     CASE

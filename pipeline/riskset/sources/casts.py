@@ -4,20 +4,24 @@ import re
 from collections.abc import Collection, Mapping
 
 from riskset.config.quoting import identifier, literal
-from riskset.engine.database import MISFIT
-from riskset.sources.column import Column, Reading, is_number
+from riskset.engine.database import MISFIT, Database
+from riskset.sources.column import USUAL_MISSING_WORDS, Column, Reading, is_number
 from riskset.sources.spellings import GAPS, NUMBERS, ROUNDED, SPELLINGS
+
+
+def define_macros(db: Database) -> None:
+    db.run("1_sources/macros", usually_missing=USUAL_MISSING_WORDS, any_number=_pattern(NUMBERS))
 
 
 def case(branches: Mapping[str, str], otherwise: str = "NULL") -> str:
     whens = " ".join(f"WHEN {condition} THEN {value}" for condition, value in branches.items())
-    return f"CASE {whens} ELSE {otherwise} END" if whens else otherwise
+    rest = "" if otherwise == "NULL" else f" ELSE {otherwise}"
+    return f"CASE {whens}{rest} END" if whens else otherwise
 
 
 def cleaned(text: str, column: Column) -> str:
     """Trimmed, and NULL where it is missing."""
-    trimmed = _unless_missing(f"cell_trimmed({text})", column)
-    return case({f"cell_is_trimmed({text})": _unless_missing(text, column)}, trimmed)
+    return f"cell_cleaned({text}{_own_missing_words(column)})"
 
 
 def spelling(text: str, column: Column) -> str:
@@ -51,12 +55,15 @@ def is_misfit(column: Column, reading: Reading) -> str:
 
 
 def text_of(column: Column) -> str:
-    return cleaned(f"{identifier(column.name)}::VARCHAR", column)
+    return cleaned(_raw(column), column)
+
+
+def _raw(column: Column) -> str:
+    return identifier(column.name) + ("" if column.given == "VARCHAR" else "::VARCHAR")
 
 
 def _converted(column: Column, reading: Reading, otherwise: str, is_copy: bool) -> str:
-    cell, text = identifier(column.name), text_of(column)
-    raw = cell if column.given == "VARCHAR" else f"{cell}::VARCHAR"
+    cell, raw, text = identifier(column.name), _raw(column), text_of(column)
     match reading.method:
         case "same":
             return f"{cell}::{reading.type}"
@@ -79,17 +86,23 @@ def _converted(column: Column, reading: Reading, otherwise: str, is_copy: bool) 
         case "text":
             return text
         case "words":
-            return case({f"{raw} >= ':' OR NOT coalesce({_matches(text, NUMBERS)}, false)": text}, otherwise)
+            return case({f"{raw} >= ':' OR NOT cell_looks_numeric({text})": text}, otherwise)
         case "whole_id":
             whole = f"cell_narrowed({cell}, {2**24 if column.given == 'FLOAT' else 2**53})"
             return case({f"NOT isnan({cell})": f"coalesce({whole}, {otherwise})"})
     # The commonest spellings are converted without being cleaned.
     if reading.method == "digits":
-        quick = case({f"try_cast({raw} AS BIGINT)::VARCHAR = {raw}": f"try_cast({raw} AS BIGINT)"})
+        quick = f"cell_plain_integer({raw})"
     else:
         quick = _parsed(raw if column.keys.missing_values is None else _unless_missing(raw, column), column, reading)
-    careful = case({f"{text} IS NOT NULL": f"coalesce({_parsed(text, column, reading)}, {otherwise})"})
-    return f"coalesce({quick}, {careful})"
+    careful = case({f"{text} IS NOT NULL": _coalesce(_parsed(text, column, reading), otherwise, depth=2)})
+    return _coalesce(quick, careful, depth=1)
+
+
+def _coalesce(first: str, second: str, depth: int) -> str:
+    """On lines of their own, for those who read `riskset sql`."""
+    margin = "\n" + "    " * depth
+    return f"coalesce({margin}    {first},{margin}    {second}{margin})"
 
 
 def _parsed(text: str, column: Column, reading: Reading) -> str:
@@ -147,8 +160,17 @@ def _compact_date(text: str, column: Column) -> str:
 
 
 def _unless_missing(text: str, column: Column) -> str:
-    return case({f"{text} NOT IN ({', '.join(map(literal, column.missing_words))})": text})
+    return f"cell_present({text}{_own_missing_words(column)})"
+
+
+def _own_missing_words(column: Column) -> str:
+    """A macro's last argument, where its default will not do."""
+    return "" if column.missing_words == USUAL_MISSING_WORDS else f", {literal(column.missing_words)}"
 
 
 def _matches(text: str, names: Collection[str]) -> str:
-    return f"regexp_full_match({text}, {literal('|'.join(SPELLINGS[name] for name in SPELLINGS if name in names))})"
+    return f"regexp_full_match({text}, {literal(_pattern(names))})"
+
+
+def _pattern(names: Collection[str]) -> str:
+    return "|".join(SPELLINGS[name] for name in SPELLINGS if name in names)

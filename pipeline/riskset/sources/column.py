@@ -10,7 +10,7 @@ from riskset.errors import DataError
 
 Role = Literal["id", "time", "status", "value"]
 
-USUAL_MISSING_VALUES = ["NA", "N/A", "#N/A", "NULL", "."]
+USUAL_MISSING_WORDS = ["", "NA", "N/A", "#N/A", "NULL", "."]
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Column:
     def missing_words(self) -> list[str]:
         if self.keys.missing_values is None:
             listed = {text.strip().upper() for text in self.quoted if self.role == "status"}
-            return ["", *(word for word in USUAL_MISSING_VALUES if word not in listed)]
+            return [word for word in USUAL_MISSING_WORDS if not word or word not in listed]
         # An id of 999 is a person, even where 999 marks a missing value.
         return ["", *(w.strip() for w in self.keys.missing_values if self.role != "id" or not is_number(w))]
 

@@ -9,7 +9,7 @@ from riskset.config.query import Query
 from riskset.config.quoting import identifier
 from riskset.config.source import Sourced
 from riskset.errors import DataError, RisksetError
-from riskset.sources.column import USUAL_MISSING_VALUES, Column, Role, is_number
+from riskset.sources.column import USUAL_MISSING_WORDS, Column, Role, is_number
 from riskset.sources.conversion import INTEGERS
 from riskset.sources.databases import DuckDBSource
 from riskset.sources.lineage import Lineage
@@ -146,12 +146,12 @@ class QuerySource(DuckDBSource):
 
 def _careful_csv_options(spec: Sourced) -> dict[str, Any]:
     """Left to itself, DuckDB rounds late decimals, drops rows that start with # and guesses at 01/02/2020."""
-    missing = USUAL_MISSING_VALUES if spec.missing_values is None else spec.missing_values
+    missing = USUAL_MISSING_WORDS if spec.missing_values is None else ["", *spec.missing_values]
     day = spec.date_format or "%Y-%m-%d"
     return {
         "sample_size": -1,
         "comment": "",
-        "nullstr": ["", *missing],
+        "nullstr": missing,
         "dateformat": day.partition(" %H")[0],
         "timestampformat": day if "%H" in day else f"{day} %H:%M:%S",
     }

@@ -11,6 +11,7 @@ from riskset.config.quoting import identifier
 from riskset.config.source import Sourced
 from riskset.engine.database import Database, Row
 from riskset.errors import ConfigError, DataError
+from riskset.sources.casts import define_macros
 from riskset.sources.column import Column, Readings, Role, is_number
 from riskset.sources.conversion import Conversion
 from riskset.sources.where import Where
@@ -59,7 +60,7 @@ class Source(ABC):
         """
         # Taken first, so that data which change from here on can never pass for unchanged.
         self.fingerprint()
-        self.db.run("1_sources/macros")
+        define_macros(self.db)
         if numbered and numbered.lower() in map(str.lower, roles):
             raise ConfigError(
                 f"{self.key}: the rows would be numbered as '{numbered}', which is a column. Name the id."
