@@ -5,12 +5,16 @@ from collections.abc import Collection, Mapping
 
 from riskset.config.quoting import identifier, literal
 from riskset.engine.database import MISFIT, Database
+from riskset.engine.templates import render
 from riskset.sources.column import USUAL_MISSING_WORDS, Column, Reading, is_number
 from riskset.sources.spellings import GAPS, NUMBERS, ROUNDED, SPELLINGS
 
 
 def define_macros(db: Database) -> None:
-    db.run("1_sources/macros", usually_missing=USUAL_MISSING_WORDS, any_number=_pattern(NUMBERS))
+    """Once for all of a study's sources."""
+    values = {"usually_missing": USUAL_MISSING_WORDS, "any_number": _pattern(NUMBERS)}
+    if render("1_sources/macros", **values) not in db.log:
+        db.run("1_sources/macros", **values)
 
 
 def case(branches: Mapping[str, str], otherwise: str = "NULL") -> str:
