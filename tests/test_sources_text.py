@@ -247,3 +247,12 @@ def test_folders_give_columns_that_the_files_lack(save, tmp_path):
     assert read(tmp_path / "study=1", roles)[1] == [(2, "done", None), (1, "done", "a b")]
     with opened(tmp_path / "study=1") as source:
         assert source.columns == ["id", "status", "site"]
+
+
+def test_an_accent_far_down_a_file_that_starts_in_ascii_is_read_as_utf_8(tmp_path, monkeypatch):
+    monkeypatch.setattr("riskset.sources.decoding.BLOCK_BYTES", 400)
+    rows = [f"{k},1,{'lost' if k % 2 else 'done'},{'Zürich' if k > 90 else 'Bern'}" for k in range(99)]
+    (tmp_path / "cohort.csv").write_text("\n".join(["id,exit,status,town", *rows]), encoding="utf-8")
+    followup = {"source": tmp_path / "cohort.csv", "id": "id", "exit": "exit", "status": "status"}
+    config = {"followup": followup | {"censored": ["lost"], "other": ["done"]}, "intervals": {"width": 1}}
+    assert set(riskset.run(config | {"model": {"formula": "town"}}).risk_set.town) == {"Bern", "Zürich"}

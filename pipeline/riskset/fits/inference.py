@@ -14,4 +14,6 @@ def p_value(wald: Array | float, terms: int, degrees_of_freedom: float = np.inf)
     """Of a Wald statistic for this many terms."""
     if degrees_of_freedom == np.inf:
         return np.asarray(special.chdtrc(terms, wald))
-    return np.asarray(special.fdtrc(terms, degrees_of_freedom, wald / terms))
+    # Hotelling's T-squared. Taking wald / terms for F would reject a fifth of true hypotheses with five clusters.
+    left = degrees_of_freedom - terms + 1
+    return np.asarray(special.fdtrc(terms, left, wald / terms * left / degrees_of_freedom))

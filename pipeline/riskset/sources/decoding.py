@@ -15,7 +15,7 @@ import numpy as np
 
 from riskset.errors import DataError
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"]
 UTF_8 = ("utf-8", "utf8", "utf-8-sig")
 BLOCK_BYTES = 4_000_000
 
@@ -32,7 +32,8 @@ class TextFile:
             "include_encodings": ENCODINGS,
             "no_match_encoding": "utf-8",
         }
-        self.encoding = encoding or chardet.detect(head, **choices)["encoding"]
+        found = encoding or chardet.detect(head, **choices)["encoding"]
+        self.encoding = "utf-8" if found == "ascii" else found  # An accent may yet follow.
 
     @contextmanager
     def text(self) -> Iterator[IO[str]]:

@@ -15,8 +15,6 @@ from riskset.sources.conversion import Conversion
 if TYPE_CHECKING:
     from riskset.sources.source import Source
 
-CLOCK_WORDS = {"current_date", "current_timestamp"}
-
 
 class Where:
     def __init__(self, source: Source, condition: str) -> None:
@@ -24,10 +22,10 @@ class Where:
         own = {name.lower(): name for name in [*map(str.strip, source.header), *source.columns]}
         tree = self._parsed(condition)
         for name in columns_in(tree):
-            if name.lower() not in own.keys() | CLOCK_WORDS:
+            if name.lower() not in own:
                 hint = suggestion(name, source.columns) or f" Text stands in single quotes: '{name}'."
                 raise ConfigError(f"{self.key}: {source.label} has no column '{name}'.{hint}")
-        self.columns = list(dict.fromkeys(own[name.lower()] for name in columns_in(tree) if name.lower() in own))
+        self.columns = list(dict.fromkeys(own[name.lower()] for name in columns_in(tree)))
         self.compared = list(compared_with(tree))
         self.parts = conjuncts(source.db.connection, tree)
         self.settled: list[str] = []  # the parts whose columns have been typed
