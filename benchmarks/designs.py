@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -108,34 +109,68 @@ HISTORY_TRUTH = {
 }
 
 HORIZON = 10
-REPLICATES = 39  # the fewest whose percentiles give 95% limits: the (B + 1) * 0.025-th value is the first
 DEATH_RATES = np.array([[0.01, 0.12], [0.01, 0.06]])  # by arm, then well or sick
 DROPOUT_RATES = np.array([0.01, 0.12])
+DEADLINE, LEAVING_THEN = 4, np.array([0.1, 0.4])
+CLUSTERS, FRAILTY_SHAPE = 30, 8
 
 
-def _curve(rng: Generator, people: int = 1000) -> Config:
+def _curve(
+    rng: Generator, people: int = 1000, deadline: bool = False, late: bool = False, sites: bool = False
+) -> Config:
     """Death and dropout in continuous time, both far commoner in the sick half, analysed by logit on 50 intervals."""
-    sick, arm = rng.integers(0, 2, (2, people))
-    death, dropout = rng.exponential(1 / DEATH_RATES[arm, sick]), rng.exponential(1 / DROPOUT_RATES[sick])
-    exit = np.minimum(np.minimum(death, dropout), HORIZON)
+    (sick, arm), site, frailty = rng.integers(0, 2, (2, people)), np.arange(people) % CLUSTERS, 1.0
+    if sites:
+        arm, frailty = rng.integers(0, 2, CLUSTERS)[site], rng.gamma(FRAILTY_SHAPE, 1 / FRAILTY_SHAPE, CLUSTERS)[site]
+    entry = rng.uniform(0, 5, people) * (rng.random(people) < 0.5 * late)
+    death, dropout = (
+        rng.exponential(1 / (DEATH_RATES[arm, sick] * frailty)),
+        entry + rng.exponential(1 / DROPOUT_RATES[sick]),
+    )
+    leaving = np.where(rng.random(people) < LEAVING_THEN[sick] * deadline, DEADLINE, np.inf)
+    exit = np.min([death, dropout, leaving, np.full(people, HORIZON)], axis=0)
+    status = np.select([exit == dropout, exit == leaving, exit == death], ["lost", "left", "died"], "completed")
+    table = pa.table(
+        {
+            "id": np.arange(people),
+            "status": status,
+            "entry": entry,
+            "exit": exit,
+            "sick": sick,
+            "arm": arm,
+            "site": site,
+        }
+    )
+    followup = {"source": table.filter(exit > entry), "id": "id", "exit": "exit", "status": "status"}
+    followup |= {"censored": ["lost", *["left"] * deadline], "event": ["died"], "other": ["completed"]}
+    causes = {
+        "dropout": {"censored": ["lost"]},
+        "deadline": {"censored": ["left"], "baseline": "1", "eligible": f"t = {DEADLINE * 5}"},
+    }
     return {
-        "followup": _followup(dropout == exit, death == exit, exit=exit, sick=sick, arm=arm),
+        "followup": followup | ({"entry": "entry"} if late else {}) | ({"cluster": "site"} if sites else {}),
         "intervals": {"width": 0.2, "horizon": HORIZON},
         "model": {"formula": "sick", "baseline": "t"},
-        "weights": {"by": "arm", "bootstrap": REPLICATES, "seed": int(rng.integers(2**31))},
+        "causes": causes if deadline else {},
+        "weights": {"by": "arm"},
     }
 
 
-RISKS = (1 - np.exp(-HORIZON * DEATH_RATES)).mean(axis=1)
-CURVE_TRUTH = {
-    ("curve", "risk"): RISKS.mean(),
-    ("curve", "risk_unweighted"): RISKS.mean(),
-    ("curve", "risk_difference"): RISKS[1] - RISKS[0],
-    ("curve", "risk_ratio"): RISKS[1] / RISKS[0],
-}
+def _curve_truth(sites: bool = False) -> dict[tuple[str, str], float]:
+    times = np.linspace(0, HORIZON, 2001)
+    hazards = DEATH_RATES[..., None] * times
+    surviving = ((1 + hazards / FRAILTY_SHAPE) ** -FRAILTY_SHAPE if sites else np.exp(-hazards)).mean(axis=1)
+    risks, means = 1 - surviving[:, -1], np.trapezoid(surviving, times)
+    truth = {"risk": risks.mean(), "risk_unweighted": risks.mean(), "risk_difference": risks[1] - risks[0]}
+    truth |= {"risk_ratio": risks[1] / risks[0], "mean_difference": means[1] - means[0]}
+    return {("curve", quantity): value for quantity, value in truth.items()}
+
 
 DESIGNS = {
     "links": Design(_links, LINKS_TRUTH),
     "history": Design(_history, HISTORY_TRUTH),
-    "curve": Design(_curve, CURVE_TRUTH),
+    "curve": Design(_curve, _curve_truth()),
+    "causes": Design(partial(_curve, deadline=True), _curve_truth()),
+    "entry": Design(partial(_curve, late=True), _curve_truth()),
+    "clusters": Design(partial(_curve, sites=True), _curve_truth(sites=True)),
 }

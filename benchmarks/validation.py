@@ -6,12 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-import riskset
 from benchmarks import markdown
 from benchmarks.designs import DESIGNS
 from benchmarks.workspace import worker_pool
+from riskset import analysis
+from riskset.config.load import load_config
+from riskset.engine.tables import Table, to_rows
+from riskset.plan.inputs import open_inputs
+from riskset.risksets.risk_sets import build_risk_sets, workspace
 
 Z = NormalDist().inv_cdf(0.975)
+ENDS = ("low", "high", "std_error")
 
 
 class Estimate(NamedTuple):
@@ -22,23 +27,25 @@ class Estimate(NamedTuple):
     model_error: float = np.nan
 
 
-def _coefficients(results: riskset.Results) -> dict[tuple[str, str], Estimate]:
+def _coefficients(tables: dict[str, Table]) -> dict[tuple[str, str], Estimate]:
     columns = ("estimate", "conf_low", "conf_high", "std_error", "std_error_model")
     return {
         (row["model"], row["term"]): Estimate(*(row[column] for column in columns))
-        for row in results.rows("model_coefficients")
+        for row in to_rows(tables["coefficients"])
     }
 
 
-def _curve_at_horizon(results: riskset.Results) -> dict[tuple[str, str], Estimate]:
+def _curve_at_horizon(tables: dict[str, Table]) -> dict[tuple[str, str], Estimate]:
     risk, contrast = (
-        max(results.rows(table), key=lambda row: row["t"]) for table in ("survival", "survival_contrasts")
+        max(to_rows(tables[table]), key=lambda row: row["t"]) for table in ("survival", "survival_contrasts")
     )
+    (mean,) = (row for row in to_rows(tables["restricted_mean"]) if row["reference"])
     estimates = {
         "risk": Estimate(risk["risk"], risk["conf_low"], risk["conf_high"], risk["std_error"]),
+        "mean_difference": Estimate(mean["difference"], mean["difference_low"], mean["difference_high"]),
         "risk_unweighted": Estimate(risk["risk_unweighted"]),
         **{
-            f"risk_{kind}": Estimate(contrast[f"risk_{kind}"], contrast[f"{kind}_low"], contrast[f"{kind}_high"])
+            f"risk_{kind}": Estimate(*(contrast[name] for name in (f"risk_{kind}", *(f"{kind}_{end}" for end in ENDS))))
             for kind in ("difference", "ratio")
         },
     }
@@ -49,8 +56,10 @@ def analyse(name: str, seed: int) -> list[Estimate]:
     """One cohort's estimates, in the order of the design's truth."""
     design = DESIGNS[name]
     config = design.config(np.random.default_rng([seed, *name.encode()]))
-    results = riskset.run(config | {"resources": {"threads": 1}})
-    estimates = _curve_at_horizon(results) if "weights" in config else _coefficients(results)
+    # All of a run but storing it, which would take most of the time.
+    with workspace(load_config(config | {"resources": {"threads": 1}})) as work:
+        tables = analysis.analyse(work, build_risk_sets(work, open_inputs(work.db, work.config)).checked()).tables
+    estimates = _curve_at_horizon(tables) if "weights" in config else _coefficients(tables)
     return [estimates[key] for key in design.truth]
 
 

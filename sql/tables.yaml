@@ -45,7 +45,8 @@ cohort:
   columns:
     input_rows: [BIGINT, Rows of the follow-up source.]
     input_people: [BIGINT, People in the follow-up source.]
-    people: [BIGINT, People in at least one risk set.]
+    people: [BIGINT, "People (ids, which may be clones) in at least one risk set."]
+    clusters: [BIGINT, The clusters that they form; NULL without followup.cluster.]
     person_periods: [BIGINT, Rows of risk_set.]
     spells: [BIGINT, Runs of intervals with unchanged history that store those rows.]
     censored: [BIGINT, "Censorings in the risk sets, of every cause."]
@@ -192,6 +193,7 @@ measurement_ages:
   columns:
     variable: [VARCHAR, The measured column.]
     t: *t
+    interval_end: *interval_end
     measured: [BIGINT, People at risk who have a value.]
     mean_age: [DOUBLE, "Mean time from measurement to the interval's start, in the input's unit (days, with dates)."]
     max_age: [DOUBLE, The longest such time.]
@@ -200,6 +202,7 @@ weight_summary:
   about: One row per interval and kind of weight, over the uncensored rows that have one.
   columns:
     t: *t
+    interval_end: *interval_end
     kind: &kind [VARCHAR, weight or stabilized.]
     n: [BIGINT, Uncensored rows with a weight.]
     mean: [DOUBLE, Mean.]
@@ -224,41 +227,92 @@ balance:
   about: One row per interval and covariate, comparing the uncensored with the risk set that they stand for.
   columns:
     t: *t
+    interval_end: *interval_end
     variable: [VARCHAR, "The covariate, or a level of it."]
     smd_unweighted: [DOUBLE, "Mean among the uncensored less the risk set's, in the risk set's standard deviations."]
     smd_weighted: [DOUBLE, "The same, with the uncensored weighted through t and the risk set through t - 1."]
 
 survival:
   about: One row per interval and event value, with the cumulative risk at the interval's end.
+  per_model: true
   columns: &curve
     t: *t
     interval_end: *interval_end
     event: &event [VARCHAR, "The event's status value; several values compete."]
-    risk: [DOUBLE, Cumulative risk had nobody been censored.]
-    risk_unweighted: [DOUBLE, "Cumulative risk without censoring weights: Kaplan-Meier or Aalen-Johansen."]
-    std_error: [DOUBLE, Bootstrap standard error of risk; NULL without weights.bootstrap.]
+    risk: [DOUBLE, "Cumulative risk had nobody been censored; NULL from where some people have no weight."]
+    risk_truncated: [DOUBLE, "The same with the stabilised weights truncated; NULL for all but the first of models."]
+    risk_unweighted: [DOUBLE, "Cumulative risk without censoring weights, in the same order within an interval."]
+    std_error: [DOUBLE, "Standard error of risk, which allows for the weights being estimated."]
     conf_low: *conf_low
     conf_high: *conf_high
+    at_risk: [BIGINT, Ids under observation at the interval's start.]
+    events: [BIGINT, Ids with this event in the interval.]
+    clusters_at_risk: [BIGINT, "Clusters with such an id: people, where the ids are their clones."]
+    cluster_events: [BIGINT, Clusters with this event in the interval.]
+    reported: &reported [BOOLEAN, Whether the interval ends at one of the times to report.]
 
 survival_by_group:
   about: One row per baseline group, interval and event value.
+  per_model: true
   columns:
     level: &level [VARCHAR, The value of weights.by.]
     <<: *curve
 
 survival_contrasts:
-  about: One row per baseline group other than the first, interval and event value.
+  about: One row per baseline group other than the reference, interval and event value.
+  per_model: true
   columns:
     level: *level
     reference: [VARCHAR, The group that it is compared with.]
     t: *t
+    interval_end: *interval_end
     event: *event
     risk_difference: [DOUBLE, The group's risk less the reference's.]
+    difference_std_error: [DOUBLE, Standard error of risk_difference.]
     difference_low: *conf_low
     difference_high: *conf_high
     risk_ratio: [DOUBLE, The group's risk over the reference's.]
+    ratio_std_error: [DOUBLE, Standard error of risk_ratio.]
     ratio_low: *conf_low
     ratio_high: *conf_high
+    reported: *reported
+
+restricted_mean:
+  about: One row per group, time to report and event value, with the mean time free of that event until then.
+  per_model: true
+  columns:
+    level: &any_level [VARCHAR, "The value of weights.by, or NULL for everyone."]
+    t: *t
+    interval_end: *interval_end
+    event: *event
+    mean: [DOUBLE, "The area above the corrected risk curve, in cohort.time_unit."]
+    std_error: [DOUBLE, Standard error of mean.]
+    conf_low: *conf_low
+    conf_high: *conf_high
+    reference: [VARCHAR, "The group that it is compared with, or NULL."]
+    difference: [DOUBLE, The group's mean less the reference's.]
+    difference_low: *conf_low
+    difference_high: *conf_high
+
+sensitivity:
+  about: One row per group, interval, event value and multiplier, with the risk if censoring is not independent.
+  columns:
+    level: *any_level
+    t: *t
+    interval_end: *interval_end
+    event: *event
+    multiplier: [DOUBLE, The censored have the event at this multiple of the hazard that the weights imply.]
+    risk: [DOUBLE, The risk then. 1 gives the corrected curve; 0 and infinity are the bounds.]
+    reported: *reported
+
+tipping_points:
+  about: With two groups, one row per group, time to report and event value.
+  columns:
+    level: *level
+    t: *t
+    interval_end: *interval_end
+    event: *event
+    multiplier: [DOUBLE, The multiplier in this group alone at which the risk difference is 0; NULL if there is none.]
 
 findings:
   about: One row per diagnostic finding, the most severe first. No finding holds an id.

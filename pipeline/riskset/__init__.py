@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from riskset.results import open_results as open
     from riskset.simulation import simulate
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Audit",

@@ -1,6 +1,6 @@
 """From risk sets to all that a run publishes: fits, diagnostics, weights and curves."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
@@ -19,7 +19,7 @@ from riskset.engine.tables import Table, from_rows, stacked
 from riskset.engine.templates import render
 from riskset.errors import DataError
 from riskset.estimands.curve import Curve
-from riskset.estimands.survival import survival
+from riskset.estimands.survival import Survival
 from riskset.findings import by_severity
 from riskset.fits import estimates
 from riskset.fits.fitted import Fitted, fit_model
@@ -35,7 +35,7 @@ from riskset.store.contents import Contents
 from riskset.store.ownership import Object, store_of
 from riskset.store.views import views
 from riskset.weights.distribution import distribution
-from riskset.weights.paths import Weighting
+from riskset.weights.paths import Denominator, Weighting
 
 
 class Analysis:
@@ -53,11 +53,12 @@ class Analysis:
         self.findings = list(accounting.cohort_findings(self.cohort))
         self.truncation: dict[str, tuple[float, float]] | None = None
 
-    @property
-    def weighting(self) -> Weighting:
-        predictors = {model.plan.name: model.fit.predictor for model in self.models}
+    def weighting(self, causes: Sequence[ModelPlan]) -> Weighting:
+        """With the numerators that stabilise these."""
+        predictors, order = {model.plan.name: model.fit.predictor for model in self.models}, self.cohort.order
         means = {name: own.hazards.weighted_mean for name, own in self.calibrations.items()}
-        return Weighting.of(self.cohort.order, predictors, means)
+        factors = [Denominator.of(own.name, predictors[own.name], means[own.name], order.acts(own)) for own in causes]
+        return Weighting(factors, [model.fit.predictor for model in self.models if model.plan.stabilises in causes])
 
     def require_one_timing(self) -> None:
         """Where a cause's exits leave open when it acts, the answer must not depend on that."""
@@ -65,7 +66,7 @@ class Analysis:
         for model in order.mixed if order.plan.statuses.events else ():
             other = replace(self.cohort.risk_sets, order=replace(order, overrides={model.cause: order.on_boundary}))
             both = self, Analysis(self.work, other, order.plan.causes)
-            risks = [Curve(own.cohort).risks(own.weighting) for own in both]
+            risks = [Curve(own.cohort).known_steps(own.weighting(order.plan.causes)).risks for own in both]
             asked += [timing_question(order, model)] * bool((np.abs(risks[0] - risks[1]) > RISKS_DIFFER).any())
         if asked:
             raise DataError(*asked)
@@ -91,7 +92,7 @@ class Analysis:
         self.findings += comparison_findings(models)
 
     def add_weights(self, settings: Weights) -> None:
-        cohort, weighting, progress = self.cohort, self.weighting, self.work.progress
+        cohort, weighting, progress = self.cohort, self.weighting(self.cohort.plan.causes), self.work.progress
         with progress.step("weights"):
             summary, self.truncation = distribution(cohort.batches, weighting, cohort.t, settings.truncate)
             balanced = balance(cohort, weighting)
@@ -100,9 +101,14 @@ class Analysis:
             self.tables |= {"weight_summary": summary, "truncation": from_rows(bounds)}
             self.tables["balance"] = balance_table(balanced, cohort.t)
         with progress.step("survival curve"):
-            tables, findings = survival(cohort, self.models, weighting, settings, progress.note)
-            self.tables |= tables
-            self.findings += findings
+            found, named = Survival(cohort, settings, progress.note), {model.plan.name: model for model in self.models}
+            causes = [named[model.name] for model in cohort.plan.causes]
+            name = causes[0].plan.name if causes[0].plan.role == "model" else None
+            found.add_sensitivity(found.add(name, causes, weighting, self.truncation["stabilized"]))
+            for other in (model for model in self.models if not model.plan.is_for_weights):
+                found.add(other.plan.name, [other], self.weighting([other.plan]), None)
+            self.tables |= found.tables
+            self.findings += found.findings
 
     def contents(self) -> Contents:
         cohort, parts, models, config = self.cohort, self.cohort.parts, self.models, self.work.config
@@ -110,7 +116,10 @@ class Analysis:
         self.work.db.run("2_risk_sets/17_ties", order=cohort.order, **kept)
         contents = Contents(
             first_model=models[0].plan.name,
-            tables={**self.tables, "findings": from_rows(one._asdict() for one in by_severity(self.findings))},
+            tables={
+                **{name: self._with_ends(own) for name, own in self.tables.items()},
+                "findings": from_rows(one._asdict() for one in by_severity(self.findings)),
+            },
             relations={"excluded_rows": render("4_results/excluded_rows")},
             stored={"models": stored_models(cohort, models)},
             covariances={m.plan.name: ([p.name for p in m.finite], m.covariance, m.covariance_model) for m in models},
@@ -122,6 +131,9 @@ class Analysis:
         else:
             contents.stored["spells"] = render("4_results/spells")
         return contents
+
+    def _with_ends(self, table: Table) -> Table:
+        return table | ({"interval_end": self.cohort.plan.grid.ends(np.array(table["t"], int))} if "t" in table else {})
 
     def _comments(self) -> dict[str, str]:
         plan, at_start = self.cohort.plan, "as known at the interval's start"

@@ -2,6 +2,7 @@
 
 SELECT
     person,
+    unit,
     coalesce({{ group }}::INTEGER, -1) AS "group",
     (entry_t - {{ first_t }})::INTEGER AS entry,
     entry_share::DOUBLE AS entry_share,

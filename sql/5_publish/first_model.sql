@@ -1,4 +1,4 @@
--- The first model's rows of a table that is kept per model.
+-- The first model's rows of a table that is kept per model. No model stands for all the causes together.
 SELECT * EXCLUDE (model)
 FROM {{ relation }}
-WHERE model = {{ model | literal }}
+WHERE model IS NULL OR model = {{ model | literal }}

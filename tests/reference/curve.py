@@ -1,6 +1,7 @@
 """The weighted Aalen-Johansen curve, one event time after another."""
 
 from collections import Counter
+from itertools import pairwise
 from math import ceil, floor, inf
 
 import numpy as np
@@ -46,19 +47,26 @@ def spans_of(person, censoring_leads):
         yield person.id, entry, end, span.event if end != inf else None
 
 
-def curve(config, people, rows, causes, level=None):
-    """Risk by interval and event, of everyone or of one level of `weights.by`."""
-    timings, sampling = people[0].timings, sampling_weights(config, rows)
+def mean_hazards(config, rows, causes):
+    """For each cause, the mean hazard of each row's interval."""
+    sampling, means = sampling_weights(config, rows), []
+    for cause in causes:
+        sums = pd.DataFrame({"hazard": cause.model.hazard * sampling, "size": sampling})
+        sums = sums[cause.at_risk & ~np.isnan(cause.model.hazard)].groupby(rows.t).sum()
+        means.append(rows.t.map(sums.hazard / sums["size"]).fillna(0))
+    return means
+
+
+def curve(config, people, rows, causes, level=None, means=None):
+    """Risk by interval and event, of everyone or of one level of `weights.by`, and its mean within the interval."""
+    timings = people[0].timings
     by = config["weights"].get("by")
     people = [one for one in people if one.spans and level in (None, str(one.spans[0].values.get(by)))]
     # Censoring then comes before all else in the interval that its exit closes, even an event at time 0.
     censoring_leads = any(own.when == "end" and own.against_events == "start" for own in timings.values())
     factors, no_weight_from = {person.id: [] for person in people}, inf
-    for cause in causes:
+    for cause, mean in zip(causes, means or mean_hazards(config, rows, causes), strict=True):
         hazard = cause.model.hazard
-        sums = pd.DataFrame({"hazard": hazard * sampling, "size": sampling})[cause.at_risk & ~np.isnan(hazard)]
-        sums = sums.groupby(rows.t).sum()
-        mean = rows.t.map(sums.hazard / sums["size"]).fillna(0)
         ratios = ((1 - mean) / (1 - hazard)).where(hazard < 1, 1)
         if timings[cause.name].against_events == "end":
             ratios = ratios.where(cause.at_risk, 1 - mean)  # they were gone by then, and could not be censored
@@ -86,8 +94,12 @@ def curve(config, people, rows, causes, level=None):
             return np.nan
         return next((risks[event] for time, risks in reversed(steps[name]) if time <= t), 0.0)
 
+    def mean_risk(t, event):
+        times = [t - 1, *(time for time, _ in steps["risk"] if t - 1 < time < t), t]
+        return sum(risk("risk", begin, event) * float(end - begin) for begin, end in pairwise(times))
+
     return pd.DataFrame(
-        {"t": t, "event": event} | {name: risk(name, t, event) for name in curves}
+        {"t": t, "event": event, "mean_risk": mean_risk(t, event)} | {name: risk(name, t, event) for name in curves}
         for t in range(first_interval(config), max([rows.t.max(), *(p.exit_t or 0 for p in people)]) + 3)
         for event in config["followup"]["event"]
     )

@@ -72,17 +72,39 @@ def run_as_text(results: Results) -> str:
         return _paragraphs(
             _cohort(results.rows("cohort")[0]),
             *(_model(fit, [term for term in terms if term["model"] == fit["model"]]) for fit in fits),
-            _curve(results.rows("survival")) if "survival" in results.tables else "",
+            *_curves(results),
             _findings(results.rows("findings")),
             f"Results: {place}",
         )
 
 
-def _curve(survival: Sequence[Row]) -> str:
-    last = max((row["t"] for row in survival), default=None)
-    columns = ("t", "event", "risk", "risk_unweighted")
-    rows = [{column: row[column] for column in columns} for row in survival if row["t"] == last]
-    return _titled("Risk had nobody been censored, from the table survival", rows)
+def _curves(results: Results) -> Iterator[str]:
+    def reported(table: str) -> list[Row]:
+        return [row for row in results.rows(table) if row["reported"]] if table in results.tables else []
+
+    def place(row: Row) -> Row:
+        group = {"group": row.get("level", "all")} if "survival_by_group" in results.tables else {}
+        return group | {"t": row["t"], "time": row["interval_end"], "event": row["event"]}
+
+    risks = [
+        place(row)
+        | {"risk": row["risk"], "95% limits": _limits(row, "conf")}
+        | {"truncated": row["risk_truncated"], "unweighted": row["risk_unweighted"]}
+        for row in reported("survival") + reported("survival_by_group")
+    ]
+    yield _titled("Risk had nobody been censored, from the table survival", risks)
+    contrasts = [
+        place(row)
+        | {
+            "against": row["reference"],
+            "contrast": name,
+            "estimate": row[f"risk_{name}"],
+            "95% limits": _limits(row, name),
+        }
+        for row in reported("survival_contrasts")
+        for name in ("difference", "ratio")
+    ]
+    yield _titled("Contrasts, from the table survival_contrasts", contrasts)
 
 
 def audit_as_text(audit: Audit) -> str:
@@ -101,10 +123,11 @@ def _paragraphs(*parts: str) -> str:
 
 
 def _cohort(cohort: Row) -> str:
-    return (
-        f"{counted(cohort['people'], 'person', 'people')}, {counted(cohort['person_periods'], 'person-period')}, "
-        f"{cohort['censored']:,} censored, {counted(cohort['events'], 'event')}"
-    )
+    # Ids that share a cluster may be clones of one person.
+    who = counted(cohort["people"], "person", "people")
+    who = f"{cohort['people']:,} ids in {counted(cohort['clusters'], 'cluster')}" if cohort["clusters"] else who
+    periods, events = counted(cohort["person_periods"], "person-period"), counted(cohort["events"], "event")
+    return f"{who}, {periods}, {cohort['censored']:,} censored, {events}"
 
 
 def _model(fit: Row, terms: list[Row]) -> str:
@@ -114,7 +137,11 @@ def _model(fit: Row, terms: list[Row]) -> str:
     ratio = "odds ratio" if fit["link"] == "logit" else "hazard ratio"
     rows = [
         {"term": term["term"], "estimate": term["estimate"], "std error": term["std_error"]}
-        | ({ratio: term["odds_ratio"], "95% limits": _limits(term), "p": _p(term["p_value"])} if covariates else {})
+        | (
+            {ratio: term["odds_ratio"], "95% limits": _limits(term, "odds_ratio"), "p": _p(term["p_value"])}
+            if covariates
+            else {}
+        )
         for term in shown[:MOST_ROWS]
     ]
     lines = [
@@ -128,8 +155,8 @@ def _model(fit: Row, terms: list[Row]) -> str:
     return "\n".join(lines)
 
 
-def _limits(term: Row) -> str | None:
-    low, high = term["odds_ratio_low"], term["odds_ratio_high"]
+def _limits(row: Row, prefix: str) -> str | None:
+    low, high = row[f"{prefix}_low"], row[f"{prefix}_high"]
     return None if low is None else f"{_cell(low)} to {_cell(high)}"
 
 

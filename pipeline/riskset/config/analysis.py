@@ -1,11 +1,12 @@
 """The keys that say what to fit and what to make of it."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from riskset.config.base import Section
-from riskset.config.study import Names, Statuses, Timing
+from riskset.config.duration import Length
+from riskset.config.study import Names, Statuses, Timing, listed
 
 MOST_REPLICATES = 10_000
 
@@ -22,6 +23,7 @@ class Model(Section):
     )
     eligible: str | None = Field(default=None, description="An SQL condition; other rows cannot be censored.")
     by_interval: bool = Field(default=False, description="Fit a separate regression in each interval.")
+    by_group: str | None = Field(default=None, description="Fit a separate regression for each value of this column.")
 
 
 class Cause(Model):
@@ -59,14 +61,27 @@ class Weights(Section):
     by: str | None = Field(
         default=None, description="A baseline column; the curve is also given for each of its values."
     )
+    reference: str | bool | None = Field(
+        default=None, description="The group that the others are compared with. Default: the first."
+    )
+    times: Annotated[list[Length], BeforeValidator(listed, json_schema_input_type=Length | list[Length])] = Field(
+        default=[], description="The times to report, each an interval's end. Default: the last that all groups reach."
+    )
+    multipliers: list[Annotated[float, Field(ge=0, allow_inf_nan=True)]] = Field(
+        default=[0.5, 0.75, 1.5, 2, 4],
+        max_length=100,
+        description="Of the censored's hazard, in the table sensitivity.",
+    )
     balance: Names = Field(default=[], description="Columns whose balance is checked besides the model's own.")
     bootstrap: int = Field(
-        default=0, ge=0, le=MOST_REPLICATES, description="Replicates for the curve's confidence limits."
+        default=0, ge=0, le=MOST_REPLICATES, description="Replicates, for percentile limits instead of normal ones."
     )
     seed: int = Field(default=0, ge=0, lt=2**63, description="The seed of the bootstrap.")
 
     @model_validator(mode="after")
-    def _enough_replicates(self) -> Self:
+    def _keys_agree(self) -> Self:
+        if self.reference is not None and self.by is None:
+            raise ValueError("reference names a value of by, which is missing.")
         if self.bootstrap == 1:
             raise ValueError("one bootstrap replicate gives no limits. Use about 200.")
         return self

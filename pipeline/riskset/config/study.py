@@ -11,13 +11,13 @@ from riskset.config.duration import Length, duration
 from riskset.config.source import Sourced
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     return list(value) if isinstance(value, list | tuple | set) else [value]
 
 
 Status = bool | int | float | str | None
-Statuses = Annotated[list[Status], BeforeValidator(_listed, json_schema_input_type=Status | list[Status])]
-Names = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+Statuses = Annotated[list[Status], BeforeValidator(listed, json_schema_input_type=Status | list[Status])]
+Names = Annotated[list[str], BeforeValidator(listed, json_schema_input_type=str | list[str])]
 Timing = Literal["start", "throughout", "end"]
 Time = float | date | datetime | str
 

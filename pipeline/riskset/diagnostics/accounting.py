@@ -31,6 +31,7 @@ def cohort_row(cohort: Cohort) -> dict[str, object]:
         "input_rows": counts["input_rows"],
         "input_people": int(cohort.flow.people) + sum(people for _, people in cohort.accounts.excluded.values()),
         "people": int(cohort.flow.people),
+        "clusters": int(cohort.flow.units) if plan.cluster else None,
         "person_periods": int(cohort.flow.at_risk.sum()),
         **{name: counts.get(name, 0) for name in ("spells", "censored", "events", "gaps")},
         "time_unit": "months" if plan.grid.calendar else "days" if plan.dates else None,

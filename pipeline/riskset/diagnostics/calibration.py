@@ -119,18 +119,24 @@ def _tally(
     for weight in [batch.count, batch.weight][: 1 + weighted]:
         spells = batch.first, batch.start, rows.at_risk, rows.ones, weight, batch.count, places
         tallies = Tallies(*map(np.zeros, [(intervals, 4), (HAZARD_BINS, 4), (bands.max() + 1, offsets[-1], 4)]))
-        sums = _add_tallies(spells, by_row, predictor.link != links.EXPONENTIAL, bands, tallies)
+        sums, spell = np.zeros((intervals, 2)), np.zeros((bands.max() + 1, 4))
+        _add_tallies(spells, by_row, predictor.link != links.EXPONENTIAL, bands, tallies, (spell, sums))
         results.append((tallies._replace(by_group=tallies.by_group[:, 1:]), sums))
     return tuple(results)
 
 
 @compiled
 def _add_tallies(
-    spells: tuple[Array, ...], by_row: tuple[Array, ...], binomial: bool, bands: Array, tallies: Tallies
-) -> Array:
-    """Each spell is summed by band, and then added to its bin of every variable. Returns the hazards' sums."""
+    spells: tuple[Array, ...],
+    by_row: tuple[Array, ...],
+    binomial: bool,
+    bands: Array,
+    tallies: Tallies,
+    own_sums: tuple[Array, Array],
+) -> None:
+    """Each spell is summed by band, and then added to its bin of every variable."""
     (first, start, at_risk, censored, weight, count, places), (odds, hazard, hazard_bits, expected) = spells, by_row
-    (by_interval, by_hazard, by_group), spell, sums = tallies, np.zeros((bands[-1] + 1, 4)), np.zeros((len(bands), 2))
+    (by_interval, by_hazard, by_group), (spell, sums) = tallies, own_sums
     for s in range(len(first)):
         if at_risk[s] == 0:
             continue
@@ -147,14 +153,11 @@ def _add_tallies(
                 _into(by_hazard, max((hazard_bits[row] >> HAZARD_SHIFT) - FIRST_HAZARD_BIN, 0), own)
                 _into(spell, bands[t], own)
         for band in range(bands[first[s]], bands[first[s] + at_risk[s] - 1] + 1):
-            own, groups = (
-                (spell[band, ROWS], spell[band, OBSERVED], spell[band, EXPECTED], spell[band, VARIANCE]),
-                by_group[band],
-            )
             for g in range(places.shape[0]):
-                _into(groups, places[g, s], own)
-            spell[band] = 0
-    return sums
+                for statistic in range(4):
+                    by_group[band, places[g, s], statistic] += spell[band, statistic]
+            for statistic in range(4):
+                spell[band, statistic] = 0
 
 
 @compiled

@@ -33,7 +33,7 @@ def weight_findings(cohort: Cohort, models: Sequence[Fitted], summary: Table, ba
             "positivity",
             f"A few people carry much of the weight: at t = {worst['t']} the largest is {worst['max']:,.1f}, against a "
             f"mean of {worst['mean']:,.2f}, and {worst['n']:,.0f} rows count as {worst['effective_n']:,.0f}. Some "
-            "histories are almost always censored. Compare with the truncated weights, or set an earlier horizon.",
+            "histories are almost always censored. Compare risk with risk_truncated, or set an earlier horizon.",
         )
     # Chance alone moves a mean by about the root of the number censored, over the number left.
     flow = cohort.flow

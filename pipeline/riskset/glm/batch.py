@@ -1,7 +1,8 @@
 """Spells as arrays, and sums over all the batches of a cohort."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -15,6 +16,7 @@ class Stretches(NamedTuple):
     """Unbroken stretches of observation, from a share of one interval to a share of another."""
 
     person: Array
+    unit: Array
     group: Array
     entry: Array
     entry_share: Array
@@ -23,6 +25,11 @@ class Stretches(NamedTuple):
     outcome: Array
     weight: Array
     key: Array
+
+    def split(self, units: Array) -> list["Stretches"]:
+        """Before each of these units."""
+        cuts = [0, *self.unit.searchsorted(units).tolist(), len(self.unit)]
+        return [Stretches(*(column[begin:end] for column in self)) for begin, end in pairwise(cuts)]
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,17 @@ class Batch:
 
     def by_row(self, by_spell: Array) -> Array:
         return np.repeat(by_spell, np.diff(self.start))
+
+    def pieces(self, most_units: int) -> Iterator["Batch"]:
+        """Smaller batches, with their stretches."""
+        assert self.stretches is not None
+        cuts = np.diff(self.unit, prepend=-1).nonzero()[0][most_units::most_units]
+        by_spell = {name: own for name, own in vars(self).items() if isinstance(own, np.ndarray)}
+        observed = self.stretches.split(self.unit[cuts])
+        for (begin, end), stretches in zip(pairwise([0, *cuts, len(self)]), observed, strict=True):
+            own: dict[str, Any] = {name: np.ascontiguousarray(one[..., begin:end]) for name, one in by_spell.items()}
+            own |= {"start": self.start[begin : end + 1] - self.start[begin], "stretches": stretches}
+            yield Batch(**own, facts={name: fact[begin:end] for name, fact in self.facts.items()})
 
 
 class Batches(Protocol):

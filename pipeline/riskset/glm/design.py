@@ -24,7 +24,7 @@ NEGLIGIBLE = 1e-10
 NEVER = -300.0  # as a linear predictor
 
 
-class Layout(NamedTuple):
+class Positions(NamedTuple):
     """Where a row's columns lie among the parameters."""
 
     varying: int
@@ -68,7 +68,7 @@ class Design:
         columns = [*varying, *(parameter.of_spell for parameter in static)]
         self.columns = Columns(columns, [False, *(found is not None for found in absorbed)], space, standardised)
         self._absorbed = absorbed
-        self.layout = self._lay_out_time(space, standardised)
+        self.positions = self._lay_out_time(space, standardised)
         self._lay_out_codes(coded, space)
         self.bases = []  # large, and a design is sent to every worker in every pass
 
@@ -86,7 +86,7 @@ class Design:
 
     def effects(self, beta: Array) -> Array:
         """effect[t, j] of the varying columns."""
-        _, _, parameter, column, value = self.layout
+        _, _, parameter, column, value = self.positions
         place = np.arange(len(self.live))[:, None] * self.varying + column
         sums = np.bincount(
             place.ravel(), (value * np.append(beta, 0)[parameter]).ravel(), len(self.live) * self.varying
@@ -123,7 +123,7 @@ class Design:
         exact = np.abs(baseline @ coefficients - functions).max(axis=0) <= NEGLIGIBLE * np.abs(functions).max(axis=0)
         return coefficients if exact.all() else None
 
-    def _lay_out_time(self, space: Space, standardised: bool) -> Layout:
+    def _lay_out_time(self, space: Space, standardised: bool) -> Positions:
         self._unmix: list[Array | None] = []
         entries = []
         for j, (block, basis) in enumerate(zip(self.blocks, self.bases, strict=True)):
@@ -142,7 +142,7 @@ class Design:
         arrays = np.zeros(shape, np.int64), np.zeros(shape, np.int64), np.zeros(shape)
         for array, own in zip(arrays, (parameter, column, value), strict=True):
             array[t, slot] = own
-        return Layout(self.varying, self.timed - self.varying, *arrays)
+        return Positions(self.varying, self.timed - self.varying, *arrays)
 
     def _lay_out_codes(self, coded: Sequence[Parameter], space: Space) -> None:
         """For each cell of a coded term, its place after the columns; -1 for a reference."""

@@ -19,7 +19,7 @@ from riskset.glm.predictor import Predictor
 from riskset.glm.refusals import alias_messages, divergence_error
 from riskset.glm.response import Response
 from riskset.glm.reweighting import ByRow, Reweighted
-from riskset.glm.terms import INTERVAL, NUMERIC, Parameter, Space, Term, has_interval_intercepts, parameters
+from riskset.glm.terms import INTERVAL, NUMERIC, Factor, Parameter, Space, Term, has_interval_intercepts, parameters
 
 MOST_SUMS_BY_INTERVAL = 50_000_000
 
@@ -32,6 +32,7 @@ class Problem:
     link: int
     firth: bool
     clustered: bool = False  # whether a unit is a cluster, of which there may be few
+    separate_by: Factor | None = None  # whose groups may each lack some of what the others have
     row_weights: Callable[[Batch], Array] | None = None
 
     def weighted(self, batches: Batches) -> Batches:
@@ -106,9 +107,10 @@ def estimate(batches: Batches, problem: Problem, note: Note, resampling: Predict
     ]
     point = _start(batches, problem, seen, candidates, resampling)
     while aliased := _aliases(point):
-        if not resampling:
-            _require_time_at_risk(batches, problem, seen, candidates, aliased)
-            _refuse_unless_limits_explain(batches, problem, seen, written, aliased)
+        pooled = {own: others for own, others in aliased.items() if problem.separate_by not in problem.terms[own.term]}
+        if not resampling and pooled:
+            _require_time_at_risk(batches, problem, seen, candidates, pooled)
+            _refuse_unless_limits_explain(batches, problem, seen, written, pooled)
         candidates = [parameter for parameter in candidates if parameter not in aliased]
         point = _start(batches, problem, seen, candidates, None)
     try:

@@ -18,6 +18,7 @@ class Flow(NamedTuple):
     ones: Array
     events: Array  # counted in the person's last interval at risk
     people: float
+    units: float
     fitted_people: float
     fitted_rows: float
     fitted_ones: float
@@ -38,6 +39,7 @@ def flow(batch: Batch, response: Response, intervals: int) -> Flow:
         ones=counts[ONES, :-1],
         events=counts[EVENTS, :-1],
         people=people,
+        units=int(np.count_nonzero(np.diff(batch.unit[rows.at_risk > 0], prepend=-1))),
         fitted_people=fitted_people,
         fitted_rows=float(count @ rows.fitted),
         fitted_ones=count[rows.ones & (rows.fitted > 0)].sum(),

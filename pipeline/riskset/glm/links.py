@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riskset.engine.totals import Array
-from riskset.glm.compiled import compiled
+from riskset.glm.compiled import compiled, unsigned
 
 LOGIT, CLOGLOG, EXPONENTIAL = range(3)
 LINKS = {"logit": LOGIT, "cloglog": CLOGLOG, "exponential": EXPONENTIAL}
@@ -48,48 +48,49 @@ def staying(link: int, odds: Array) -> Array:
     return np.reciprocal(result, out=result) if link == LOGIT else np.exp(result, out=result)
 
 
+def log_staying_slope(link: int, staying: Array) -> Array:
+    """The derivative of -log(staying) by the linear predictor."""
+    return 1 - staying if link == LOGIT else -np.log(staying)
+
+
 @compiled
 def likelihood(
-    link: int, expected: bool, observed: Observed, lengths: Array, odds: Array
-) -> tuple[float, Array, Array]:
+    link: int, expected: bool, observed: Observed, lengths: Array, odds: Array, score: Array, information: Array
+) -> float:
     """The log-likelihood, and each row's first and second derivative with respect to its linear predictor.
 
     The information is the observed one, which Newton's method needs, or else the `expected` one.
     """
     first, start, fitted, ones, weight, exposure = observed
-    total, score, information = 0.0, np.zeros(len(odds)), np.zeros(len(odds))
+    total = 0.0
     product, product_weight = 1.0, 1.0  # under logit, one log serves many rows
     for s in range(len(first)):
-        own = slice(start[s], start[s] + fitted[s])
-        w, spell, slopes, curvatures = weight[s], odds[own], score[own], information[own]
-        survived = len(spell) - (ones[s] and len(spell) > 0)
+        w, is_one = weight[s], ones[s] and fitted[s] > 0
+        begin, end = unsigned(start[s]), unsigned(start[s] + fitted[s] - is_one)  # of the rows that are 0
         if link == LOGIT:
             if w != product_weight or product > 1e100:
                 total -= product_weight * log(product)
                 product, product_weight = 1.0, w
             factor = 1.0
-            for k in range(survived):
-                stay = 1 / (1 + spell[k])
-                slopes[k], curvatures[k] = -w * (spell[k] * stay), w * (spell[k] * stay) * stay
-                factor *= 1 + spell[k]
+            for row in range(begin, end):
+                stay = 1 / (1 + odds[row])
+                score[row], information[row] = -w * (odds[row] * stay), w * (odds[row] * stay) * stay
+                factor *= 1 + odds[row]
             if factor < 1e100:
                 product *= factor
             else:
-                for k in range(survived):
-                    total -= w * log1p(spell[k])
+                for row in range(begin, end):
+                    total -= w * log1p(odds[row])
         else:
-            widths = lengths[first[s] :]
-            for k in range(survived):
-                rate = spell[k] * (1.0 if link == CLOGLOG else widths[k] if k < len(spell) - 1 else exposure[s])
-                slopes[k], curvatures[k] = -w * rate, w * rate
+            for k in range(fitted[s] - is_one):
+                own = odds[start[s] + k]
+                rate = own * (1.0 if link == CLOGLOG else lengths[first[s] + k] if k < fitted[s] - 1 else exposure[s])
+                share = own / expm1(own) if link == CLOGLOG and expected and own > 0 else 1.0
+                score[start[s] + k], information[start[s] + k] = -w * rate, w * rate * share
                 total -= w * rate
-            if link == CLOGLOG and expected:
-                for k in range(survived):
-                    curvatures[k] *= spell[k] / expm1(spell[k]) if spell[k] > 0 else 0
-        if survived == len(spell):
+        if not is_one:
             continue
-
-        o, slope, curvature = spell[survived], 0.0, 0.0
+        o, slope, curvature = odds[end], 0.0, 0.0
         if o == np.inf or o == 0:
             total += min(log(o), 0.0)
         elif link == LOGIT:
@@ -104,5 +105,5 @@ def likelihood(
             slope = o / expm1(o)
             curvature = o * slope if expected else slope * max(o + slope - 1, 0.0)
             total += w * log(-expm1(-o))
-        slopes[survived], curvatures[survived] = w * slope, w * curvature
-    return total - product_weight * log(product), score, information
+        score[end], information[end] = w * slope, w * curvature
+    return total - product_weight * log(product)

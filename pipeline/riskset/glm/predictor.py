@@ -10,7 +10,7 @@ import numpy as np
 
 from riskset.engine.totals import Array
 from riskset.glm.batch import Batch
-from riskset.glm.compiled import compiled
+from riskset.glm.compiled import compiled, unsigned
 from riskset.glm.design import Design
 from riskset.glm.limits import LimitTable
 from riskset.glm.links import EXPONENTIAL
@@ -122,14 +122,14 @@ def _fill_odds(
         own = static[s]
         for m in range(places.shape[1]):
             own += slopes[places[s, m]]
-        spell = odds[start[s] : start[s + 1]]
+        row, t, length = unsigned(start[s]), unsigned(first[s]), unsigned(start[s + 1] - start[s])
         if len(baseline_odds) and abs(own) < LARGEST_EXPONENT / 2:
-            factor, baseline = exp(own), baseline_odds[first[s] :]
-            for k in range(len(spell)):
-                spell[k] = factor * baseline[k]
-            continue
-        for k in range(len(spell)):
-            linear = own
-            for j in range(effects.shape[1]):
-                linear += x[s, j] * effects[first[s] + k, j]
-            spell[k] = exp(min(max(linear, -LARGEST_EXPONENT), LARGEST_EXPONENT))
+            factor = exp(own)
+            for k in range(length):
+                odds[row + k] = factor * baseline_odds[t + k]
+        else:
+            for k in range(length):
+                linear = own
+                for j in range(effects.shape[1]):
+                    linear += x[s, j] * effects[t + k, j]
+                odds[row + k] = exp(min(max(linear, -LARGEST_EXPONENT), LARGEST_EXPONENT))

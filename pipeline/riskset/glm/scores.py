@@ -10,7 +10,7 @@ import numpy as np
 from riskset.engine.totals import Array
 from riskset.glm.batch import Batch
 from riskset.glm.compiled import compiled
-from riskset.glm.design import Design, Layout
+from riskset.glm.design import Design, Positions
 from riskset.glm.predictor import BLOCK_VALUES, Block
 
 ENOUGH_UNITS = 1_000  # A product of few rows would spend its time writing the result.
@@ -36,13 +36,13 @@ class UnitScores:
     their line is their sum over the root of n."""
 
     def __init__(self, batch: Batch, run: slice, design: Design) -> None:
-        self.batch, self.run, self.layout = batch, run, design.layout
+        self.batch, self.run, self.positions = batch, run, design.positions
         self.lines = np.cumsum(np.diff(batch.unit[run], prepend=-1) != 0) - 1
         self.scores, self.counts = np.zeros((self.lines[-1] + 1, len(design))), np.zeros(self.lines[-1] + 1)
 
     def add(self, block: Block, row_score: Array) -> None:
         lines = self.lines[block.begin - self.run.start :]
-        _add(block, self.layout, lines, self.batch.count[block.spells], row_score, self.scores, self.counts)
+        _add(block, self.positions, lines, self.batch.count[block.spells], row_score, self.scores, self.counts)
 
     @property
     def meat(self) -> Meat:
@@ -51,10 +51,10 @@ class UnitScores:
 
 @compiled
 def _add(
-    block: Block, layout: Layout, lines: Array, count: Array, row_score: Array, scores: Array, counts: Array
+    block: Block, positions: Positions, lines: Array, count: Array, row_score: Array, scores: Array, counts: Array
 ) -> None:
     first, start, fitted, x, places, odds = block.first, block.start, block.fitted, block.x, block.places, block.odds
-    varying, shift, parameter, column, value = layout
+    varying, shift, parameter, column, value = positions
     for s in range(len(first)):
         share, line, total = 1 / sqrt(count[s]), lines[s], 0.0
         for k in range(fitted[s]):

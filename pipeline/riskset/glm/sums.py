@@ -16,6 +16,8 @@ from riskset.glm.response import Rows
 from riskset.glm.scores import Meat, UnitScores, unit_runs
 from riskset.glm.variance import row_variances
 
+Pair = tuple[Array, Array]
+
 
 class Sums(NamedTuple):
     """Sums by interval and by place (a column, or a coded cell). `derivatives` turns them into parameters'."""
@@ -42,14 +44,13 @@ def sums(batch: Batch, predictor: Predictor, final: bool = False, firth: Array |
     for run in unit_runs(batch, len(design)) if final else [slice(None)]:
         units = UnitScores(batch, run, design) if final else None
         for block in predictor.blocks(batch, rows, 0 if firth is None else len(design), run):
-            own, row_score, row_information = row_derivatives(batch, predictor, rows, block, final)
+            own, row_score, row_information = _row_derivatives(batch, predictor, rows, block, final)
             log_likelihood += own
             if firth is not None:
                 _augment(block, design, firth, row_score, row_information)
             by_interval.add(block.first, block.start, block.fitted, row_information, block.x, block.places)
-            spell_score, weighted = _sum_by_spell(
-                block, row_score, row_information, score_by_interval, score, information
-            )
+            spell_score, weighted = by_spell = np.empty(len(block.x)), np.empty_like(block.x)
+            _sum_by_spell(block, (row_score, row_information), by_spell, score_by_interval, score, information)
             score[:dense] += spell_score @ block.x
             information[:dense, :dense] += weighted.T @ weighted
             if units:
@@ -58,7 +59,15 @@ def sums(batch: Batch, predictor: Predictor, final: bool = False, firth: Array |
     return Sums(log_likelihood, score_by_interval, by_interval.total, score, information, meat)
 
 
-def row_derivatives(
+def unit_scores(batch: Batch, predictor: Predictor) -> Array:
+    """Each unit's share of the score, as a line."""
+    rows, units = predictor.response.rows(batch), UnitScores(batch, slice(0, len(batch)), predictor.design)
+    for block in predictor.blocks(batch, rows):
+        units.add(block, _row_derivatives(batch, predictor, rows, block, True)[1])
+    return units.scores
+
+
+def _row_derivatives(
     batch: Batch, predictor: Predictor, rows: Rows, block: Block, expected: bool
 ) -> tuple[float, Array, Array]:
     """A block's log-likelihood, and each row's score and information with respect to its linear predictor."""
@@ -69,7 +78,12 @@ def row_derivatives(
     )
     if batch.row_weights is not None:
         observed = _row_by_row(observed, batch.row_weights[block.rows], predictor.lengths)
-    return likelihood(predictor.link, expected, observed, predictor.lengths, block.odds)
+    score, information = np.zeros((2, len(block.odds)))
+    return (
+        likelihood(predictor.link, expected, observed, predictor.lengths, block.odds, score, information),
+        score,
+        information,
+    )
 
 
 def _row_by_row(spells: Observed, weights: Array, lengths: Array) -> Observed:
@@ -86,7 +100,7 @@ def _row_by_row(spells: Observed, weights: Array, lengths: Array) -> Observed:
 def derivatives(design: Design, total: Sums) -> tuple[Array, Array]:
     """The score and information of the standardised parameters."""
     timed, varying, dense = design.timed, design.varying, len(design.columns)
-    _, _, parameter, column, value = design.layout
+    _, _, parameter, column, value = design.positions
     t = np.arange(len(value))[:, None]
     score, information = np.zeros(len(design)), np.zeros((len(design), len(design)))
 
@@ -113,11 +127,11 @@ def _augment(block: Block, design: Design, inverse: Array, score: Array, informa
 
 @compiled
 def _sum_by_spell(
-    block: Block, row_score: Array, row_information: Array, score_by_interval: Array, score: Array, information: Array
-) -> tuple[Array, Array]:
+    block: Block, by_row: Pair, by_spell: Pair, score_by_interval: Array, score: Array, information: Array
+) -> None:
     """Each spell's total score, and its columns times the root of its total information. Coded places are summed."""
     _, _, first, start, fitted, x, places, _ = block
-    spell_score, weighted = np.empty(len(x)), np.empty_like(x)
+    (row_score, row_information), (spell_score, weighted) = by_row, by_spell
     for s in range(len(fitted)):
         scores, informations = row_score[start[s] : start[s] + fitted[s]], row_information[start[s] :]
         own_score = own_information = 0.0
@@ -138,4 +152,3 @@ def _sum_by_spell(
             for other in range(places.shape[1]):
                 if places[s, other] >= 0:
                     information[place, places[s, other]] += own_information
-    return spell_score, weighted

@@ -4,13 +4,13 @@ import numpy as np
 
 from riskset.engine.totals import Array
 from riskset.glm.compiled import compiled
-from riskset.glm.design import Design, Layout
+from riskset.glm.design import Design, Positions
 from riskset.glm.predictor import Block
 
 
 def row_variances(block: Block, design: Design, covariance: Array) -> Array:
     """x' C x for each row."""
-    return _row_variances(block, design.layout, covariance, _static_products(block, design, covariance))
+    return _row_variances(block, design.positions, covariance, _static_products(block, design, covariance))
 
 
 def path_variances(
@@ -21,21 +21,21 @@ def path_variances(
     `own` is the rows' own variance. `running` carries C g, then the variance, from block to block.
     """
     products = _static_products(block, design, covariance)
-    return _path_variances(block, design.layout, covariance, products, opens, slopes, own, running)
+    return _path_variances(block, design.positions, covariance, products, opens, slopes, own, running)
 
 
 def _static_products(block: Block, design: Design, covariance: Array) -> Array:
     """C x for the part of x that is the same in all of a spell's rows."""
     products = block.x[:, design.varying :] @ covariance[design.static]
     for places in block.places.T:
-        products[places >= 0] += covariance[places[places >= 0] + design.layout.shift]
+        products[places >= 0] += covariance[places[places >= 0] + design.positions.shift]
     return products
 
 
 @compiled
-def _row_variances(block: Block, layout: Layout, covariance: Array, products: Array) -> Array:
+def _row_variances(block: Block, positions: Positions, covariance: Array, products: Array) -> Array:
     _, _, first, start, fitted, x, places, odds = block
-    (varying, shift, parameter, column, value), variances = layout, np.zeros(len(odds))
+    (varying, shift, parameter, column, value), variances = positions, np.zeros(len(odds))
     for s in range(len(first)):
         static = 0.0
         for j in range(varying, x.shape[1]):
@@ -57,7 +57,7 @@ def _row_variances(block: Block, layout: Layout, covariance: Array, products: Ar
 @compiled
 def _path_variances(
     block: Block,
-    layout: Layout,
+    positions: Positions,
     covariance: Array,
     products: Array,
     opens: Array,
@@ -66,7 +66,7 @@ def _path_variances(
     running: Array,
 ) -> Array:
     _, _, first, start, fitted, x, places, odds = block
-    (varying, shift, parameter, column, value), variances, size = layout, np.zeros(len(odds)), len(covariance)
+    (varying, shift, parameter, column, value), variances, size = positions, np.zeros(len(odds)), len(covariance)
     for s in range(len(first)):
         if opens[s]:
             running[:] = 0

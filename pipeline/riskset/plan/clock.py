@@ -67,6 +67,7 @@ def _lengths(config: Config) -> Iterator[tuple[str, float | str]]:
     grid, followup = config.intervals, config.followup
     lengths = {"followup.bridge": followup.bridge, "followup.visit_window": followup.visit_window}
     lengths |= {f"records.{name}.window": records.window for name, records in config.records.items()}
+    lengths |= {f"weights.times.{k}": time for k, time in enumerate(config.weights.times if config.weights else ())}
     if grid:
         lengths |= {"intervals.width": grid.width, "intervals.horizon": grid.horizon}
         lengths["intervals.breaks"] = grid.breaks[-1] if grid.breaks else None

@@ -9,6 +9,7 @@ from riskset.config.duration import DAYS_PER_MONTH, duration
 from riskset.config.quoting import literal
 from riskset.config.study import Intervals
 from riskset.engine.totals import Array
+from riskset.errors import ConfigError
 
 MOST_INTERVALS = 50_000
 
@@ -65,6 +66,16 @@ class Grid:
         if self.breaks:
             return np.array(self.breaks)[t]
         return np.array([float(f"{end:.15g}") for end in t * self.width])
+
+    def ending_at(self, spelling: float | str) -> int:
+        """The interval that ends at one of weights.times."""
+        time = duration(spelling)
+        ends = self.ends(np.arange((self.horizon or MOST_INTERVALS) + 1)[: MOST_INTERVALS + 1])
+        t = int(np.abs(ends - (time.nominal / DAYS_PER_MONTH if self.calendar else time.nominal)).argmin())
+        if abs(ends[t] - time.amount) > self.tolerance or self.calendar != (time.unit == "month"):
+            nearest = f"{ends[max(t, 1)]:.12g}" + " months" * self.calendar
+            raise ConfigError(f"weights.times: no interval ends at {spelling}. The nearest ends at {nearest}.")
+        return t
 
     def lengths(self, t: Array) -> Array:
         return self.nominal.ends(t) - self.nominal.ends(t - 1)

@@ -72,7 +72,9 @@ def _numerator(model: ModelPlan, default: str) -> ModelPlan:
     """It depends on nothing but t and its own covariates. Were it 0 outside `eligible`, it would undo the weights."""
     own = model.settings.numerator if isinstance(model.settings, Cause) else None
     key = f"{model.key}.numerator" if own else "weights.numerator"
-    settings = model.settings.model_copy(update={"formula": own or default, "by_interval": False, "eligible": None})
+    settings = model.settings.model_copy(
+        update={"formula": own or default, "by_interval": False, "by_group": None, "eligible": None}
+    )
     name = f"{model.name}_numerator" if model.role == "cause" else "numerator"
     return ModelPlan(
         name, key, "numerator", settings, terms_of(settings, model.key, key), key, model.cause, True, model
@@ -87,6 +89,22 @@ def _beside_splines(formula: Formula, baseline: list[Written]) -> list[Written]:
 
 
 def terms_of(settings: Model, key: str, formula_key: str | None = None) -> list[Written]:
+    terms = _pooled_terms(settings, key, formula_key)
+    if settings.by_group is None:
+        return terms
+    # Every term differs by group, which is a separate fit in each.
+    group = separating(settings.by_group)
+    if group.of_time:
+        raise ConfigError(f"{key}.by_group names a column. For a fit in each interval, set by_interval: true.")
+    terms = [term for term in terms if not any(factor.identity == group.identity for factor in term)]
+    return distinct([*terms, (group,), *((*term, group) for term in terms)])
+
+
+def separating(name: str) -> Expression:
+    return replace(column(name.strip()), kind="category")
+
+
+def _pooled_terms(settings: Model, key: str, formula_key: str | None) -> list[Written]:
     formula = parse(settings.formula or "", formula_key or f"{key}.formula")
     if settings.baseline.strip().lower() != "intervals":
         baseline = parse(settings.baseline, f"{key}.baseline").terms

@@ -83,6 +83,7 @@ class Plan:
     balance: list[Expression]
     weighted: bool
     group: Expression | None  # of the survival curve
+    reported: list[int]  # the intervals that end at weights.times
 
     @property
     def dated(self) -> list[DatedTable]:

@@ -94,6 +94,7 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> tuple[Plan, 
         groups=[formula.column(name) for name in config.diagnostics.groups or ()],
         balance=[formula.column(name) for name in weights.balance] if weights else [],
         weighted=weights is not None,
+        reported=sorted({grid.ending_at(time) for time in weights.times}) if weights else [],
         group=formula.column(weights.by.strip()) if weights and weights.by else None,
     )
     return plan, questions

@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from riskset.config.schema import Config
@@ -67,9 +68,20 @@ class Stored:
         within = [span for t, span in self.spans.items() if first_t <= t <= last_t]
         return (within[0][0], within[-1][1]) if within else (math.nan, math.nan)
 
-    @property
-    def bootstrapped(self) -> bool:
-        return bool(self.config.weights and self.config.weights.bootstrap)
+    @cached_property
+    def has_limits(self) -> bool:
+        return any(row["conf_low"] is not None for row in self.rows("survival"))
+
+    def reported(self, table: str) -> list[Row]:
+        """Its rows at the times to report, by event. Format version 1 marks none, so there each curve's last."""
+        rows = sorted(self.rows(table), key=lambda row: row["t"])
+        curves = grouped(rows, "event", "level").values()
+        return sorted(
+            [row for row in rows if row.get("reported")] or [own[-1] for own in curves], key=itemgetter("event")
+        )
+
+    def events_first(self, model: str) -> bool:
+        return self.fits[model].get("ties", self.config.followup.ties) == "event_first"
 
     def ratio_name(self, model: str) -> str:
         return "Odds ratio" if self.fits[model]["link"] == "logit" else "Hazard ratio"

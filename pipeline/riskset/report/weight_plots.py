@@ -120,13 +120,13 @@ def _risks(stored: Stored, axes: Axes, rows: Sequence[Row], weighted: str, unwei
 
 
 def _band(stored: Stored, axes: Axes, rows: Sequence[Row], prefix: str, colour: str) -> None:
-    if stored.bootstrapped:
+    if stored.has_limits:
         x, low = canvas.curve(stored, rows, f"{prefix}_low")
         axes.fill_between(x, low, canvas.curve(stored, rows, f"{prefix}_high")[1], color=colour, alpha=0.15, lw=0)
 
 
 def _line_styles(stored: Stored, weighted: str, unweighted: str) -> list[tuple[Line2D, str]]:
     return [
-        (Line2D([], [], color=weighted), "Weighted, 95% limits" if stored.bootstrapped else "Weighted"),
+        (Line2D([], [], color=weighted), "Weighted, 95% limits" if stored.has_limits else "Weighted"),
         (Line2D([], [], color=unweighted, linestyle="--", linewidth=1.1), "Unweighted"),
     ]

@@ -96,7 +96,7 @@ def _read(db: Database, layout: Layout, relation: str, fields: dict[str, str], s
     if layout.order.plan.weighted:
         (group,) = layout.groups.variables.values() if layout.groups else ["NULL"]
         table = db.arrow("3_batches/03_stretches", group=group, first_t=layout.first_t, share=share)
-        observed = _cut_stretches(columns_of(table), person[edges[1:-1]])
+        observed = Stretches(**columns_of(table)).split(unit[edges[1:-1]])
     ones = np.ones(np.diff(edges).max())
     for (begin, end), stretches in zip(pairwise(edges), observed, strict=True):
         own_columns = {name: column[begin:end] for name, column in columns.items()}
@@ -146,9 +146,3 @@ def _edges(unit: Array, start: Array, most_rows: int, most_spells: int) -> list[
         end = min(int(start.searchsorted(start[edges[-1]] + most_rows)), edges[-1] + max(most_spells, 1), len(unit))
         edges.append(int(unit.searchsorted(unit[end - 1], side="right")))
     return edges if len(unit) else [0, 0]
-
-
-def _cut_stretches(columns: dict[str, Array], first_people: Array) -> Sequence[Stretches]:
-    whole = Stretches(**columns)
-    cuts = whole.person.searchsorted(first_people)
-    return [Stretches(*piece) for piece in zip(*(np.split(column, cuts) for column in whole), strict=True)]

@@ -19,7 +19,7 @@ from riskset.glm.profile import Profile, profiles
 from riskset.glm.response import Response
 from riskset.glm.terms import INTERVAL, Factor, Space, most_parameters, term_name
 from riskset.plan.formula import Expression
-from riskset.plan.models import INTERVALS, MOST_PARAMETERS, ModelPlan
+from riskset.plan.models import INTERVALS, MOST_PARAMETERS, ModelPlan, separating
 from riskset.plan.order import Order
 from riskset.plan.plan import Plan
 from riskset.risksets.batching import Layout, make_batches
@@ -113,8 +113,9 @@ class Cohort:
                 f"{term_name(largest)}, and the limit is {MOST_PARAMETERS:,}. {remedy}"
             )
         settings = model.settings
+        group = by_expression[separating(settings.by_group)] if settings.by_group else None
         link, firth = LINKS[settings.link], settings.penalty == "firth"
-        return Problem(terms, self.space, self.response(model), link, firth, self.plan.cluster)
+        return Problem(terms, self.space, self.response(model), link, firth, self.plan.cluster, group)
 
 
 def prepare(

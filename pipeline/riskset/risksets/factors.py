@@ -70,14 +70,15 @@ class Frozen:
             )
         return replace(self, levels=ordered)
 
-    def reference(self, wanted: str | None) -> int:
+    def reference(self, wanted: str | None, key: str | None = None) -> int:
         labels = self.labels or ()
         if wanted is None:
             return 0
         matches = [k for k, own in enumerate(labels) if own == wanted]
         if not (matches := matches or [k for k, own in enumerate(labels) if canonical(own) == canonical(wanted)]):
             hint = suggestion(wanted, labels) or f" Its levels are {some(labels, 10)}."
-            raise ConfigError(f"C({self.name}, ref='{wanted}'): nobody at risk has that level.{hint}")
+            key = f"{key} is '{wanted}'" if key else f"C({self.name}, ref='{wanted}')"
+            raise ConfigError(f"{key}: nobody at risk has that level.{hint}")
         return matches[0]
 
 

@@ -41,10 +41,10 @@ def catalogue(file: str = "tables") -> dict[str, Entry]:
 
 def planned_names(config: Config) -> list[str]:
     """The names that a run of this config publishes."""
-    weights = config.weights
+    weights, curves = config.weights, ["survival", "restricted_mean", "sensitivity"]
     is_asked_for = {
-        **dict.fromkeys(["weights", "weight_summary", "truncation", "balance", "survival"], weights is not None),
-        **dict.fromkeys(["survival_by_group", "survival_contrasts"], bool(weights and weights.by)),
+        **dict.fromkeys(["weights", "weight_summary", "truncation", "balance", *curves], weights is not None),
+        **dict.fromkeys(["survival_by_group", "survival_contrasts", "tipping_points"], bool(weights and weights.by)),
         "measurement_ages": bool(config.measurements),
     }
-    return [name for name in catalogue() if is_asked_for.get(name, True)]
+    return [name for name in catalogue() if is_asked_for.get(name.removeprefix(PER_MODEL), True)]

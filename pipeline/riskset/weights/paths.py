@@ -13,16 +13,24 @@ from riskset.glm import links
 from riskset.glm.batch import Batch
 from riskset.glm.compiled import compiled
 from riskset.glm.predictor import Predictor
-from riskset.plan.order import Order
 
 
-class Factor(NamedTuple):
+class Denominator(NamedTuple):
     """One cause's chance of staying uncensored."""
 
     name: str
     predictor: Predictor
     usual: Array  # its mean by interval, which stabilises by time alone
     acts: Timing
+
+    @property
+    def may_lack_weights(self) -> bool:
+        response, limits = self.predictor.response, self.predictor.limits.limits
+        return bool(response.needs or response.eligible or any(limit.hazard for limit in limits))
+
+    @classmethod
+    def of(cls, name: str, predictor: Predictor, mean_hazard: Array, acts: Timing) -> "Denominator":
+        return cls(name, predictor, np.where(mean_hazard < 1, 1 - mean_hazard, 1), acts)
 
 
 class Path(NamedTuple):
@@ -36,15 +44,9 @@ class Path(NamedTuple):
 
 @dataclass(frozen=True)
 class Weighting:
-    causes: Sequence[Factor]
+    causes: Sequence[Denominator]
     numerators: Sequence[Predictor] = ()
-
-    @classmethod
-    def of(cls, order: Order, predictors: Mapping[str, Predictor], mean_hazards: Mapping[str, Array]) -> "Weighting":
-        usual = {name: np.where(mean < 1, 1 - mean, 1) for name, mean in mean_hazards.items()}
-        causes = [Factor(own.name, predictors[own.name], usual[own.name], order.acts(own)) for own in order.plan.causes]
-        numerators = [own.name for own in order.plan.models if own.role == "numerator" and own.name in predictors]
-        return cls(causes, [predictors[name] for name in numerators])
+    bounds: tuple[float, float] | None = None  # within which a path holds the stabilised weights
 
     def refitted(self, predictors: Mapping[str, Predictor]) -> "Weighting":
         return replace(self, causes=[cause._replace(predictor=predictors[cause.name]) for cause in self.causes])
@@ -60,12 +62,14 @@ class Weighting:
 
     def weights(self, batch: Batch) -> tuple[Array, Array]:
         """By row, plain and stabilised. They are NaN where unknown, and in the censored rows."""
-        chances = (_within_risk_sets(batch, own.predictor, staying(batch, own.predictor)) for own in self.causes)
+        chances = (within_risk_sets(batch, own.predictor, staying(batch, own.predictor)) for own in self.causes)
         denominator = along_paths(batch, reduce(np.multiply, chances))
         denominator[censored_rows(batch)] = np.nan
-        numerator = along_paths(batch, reduce(np.multiply, (staying(batch, own) for own in self.numerators)))
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            return 1 / denominator, numerator / denominator
+            return 1 / denominator, along_paths(batch, self._numerator(batch)) / denominator
+
+    def _numerator(self, batch: Batch) -> Array:
+        return reduce(np.multiply, (staying(batch, own) for own in self.numerators))
 
     def path(self, batch: Batch) -> Path:
         t = batch.intervals
@@ -80,11 +84,32 @@ class Weighting:
                         level *= cause.usual[t] / moving
                     else:
                         slope -= np.log(moving)
-                steps /= _within_risk_sets(batch, cause.predictor, chance)
+                steps /= within_risk_sets(batch, cause.predictor, chance)
             through = along_paths(batch, steps)
-        before = np.append(1.0, through[:-1])[: len(t)]
-        before[batch.start[:-1][np.diff(batch.person, prepend=-1) != 0]] = 1
-        return Path(before, through, level * before, slope)
+            before = _in_row_before(batch, through)
+            path = Path(before, through, level * before, slope)
+            return self._truncated(batch, path, *self.bounds) if self.bounds else path
+
+    def _truncated(self, batch: Batch, path: Path, lower: float, upper: float) -> Path:
+        """Scaled as truncation scales the stabilised weight where an interval's events begin, and where they end."""
+
+        def scale(stabilized: Array) -> Array:
+            return np.where(stabilized > 0, stabilized.clip(lower, upper) / stabilized, 1)
+
+        t, early = batch.intervals, {"start", "throughout"} & {cause.acts for cause in self.causes}
+        by_numerator = along_paths(batch, self._numerator(batch) / self.usual[t])
+        earlier = _in_row_before(batch, by_numerator)
+        at_start = scale(path.level * (by_numerator if "start" in early else earlier))
+        at_end = scale(path.level * np.exp(path.slope - self.usual_slope[t]) * (by_numerator if early else earlier))
+        through = path.through * scale(path.through * by_numerator)
+        return Path(path.before, through, path.level * at_start, path.slope + np.nan_to_num(np.log(at_end / at_start)))
+
+
+def _in_row_before(batch: Batch, values: Array) -> Array:
+    """Or 1, in a person's first row."""
+    before = np.append(1.0, values[:-1])[: len(values)]
+    before[batch.start[:-1][np.diff(batch.person, prepend=-1) != 0]] = 1
+    return before
 
 
 def staying(batch: Batch, predictor: Predictor) -> Array:
@@ -92,7 +117,7 @@ def staying(batch: Batch, predictor: Predictor) -> Array:
     return links.staying(predictor.link, predictor.odds(batch, predictor.response.rows(batch)))
 
 
-def _within_risk_sets(batch: Batch, predictor: Predictor, factors: Array) -> Array:
+def within_risk_sets(batch: Batch, predictor: Predictor, factors: Array) -> Array:
     """A row that is outside the model's risk sets could not be censored, and so adds no factor."""
     factors[batch.start[1:][batch.facts[predictor.response.at_risk] < np.diff(batch.start)] - 1] = 1
     return factors
