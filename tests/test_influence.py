@@ -104,5 +104,5 @@ def test_errors_are_derivatives_in_drawn_studies(plan):
     ids=["gaps and two causes", "late entry and sampling weights", "last seen and a rule"],
 )
 def test_errors_are_derivatives(fixed):
-    config = config_of(drawn(6, **SMALL, **fixed))
+    config = config_of(drawn(7, **SMALL, **fixed))
     assert assert_errors_are_derivatives(config, riskset.run(config)) > 3

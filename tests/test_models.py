@@ -50,6 +50,11 @@ def test_firth_says_when_it_inflates_the_hazards(cohort):
     assert "firth_inflation" not in codes(run(cohort, model={"penalty": "firth"}))
 
 
+def reference_fit(config):
+    people = people_of(config)
+    return fit_causes(config, people, person_periods(people))[0].model
+
+
 @pytest.mark.parametrize("penalty", ["none", "firth"])
 def test_by_interval_equals_fitting_each_risk_set_alone(cohort, penalty):
     model = {"formula": "x + site", "penalty": penalty}
@@ -57,7 +62,7 @@ def test_by_interval_equals_fitting_each_risk_set_alone(cohort, penalty):
     for t in (1, 2, 3):
         at_risk = cohort[cohort.exit >= t]
         alone = study(at_risk.assign(status=at_risk.status.where(at_risk.exit == t, "done"), exit=1), model=model)
-        expected = fit_causes(alone, person_periods(people_of(alone)))[0].model.coefficients.estimate
+        expected = reference_fit(alone).coefficients.estimate
         terms = [f"t[{t}]", *(f"{term}:t[{t}]" for term in expected.index[1:])]
         assert [together[term] for term in terms] == approx(expected.tolist(), rel=1e-6)
 
@@ -75,7 +80,7 @@ def test_named_models_inherit_and_are_compared(cohort):
     for name, formula in formulas.items():
         config = study(cohort, model=shared | {"formula": formula})
         rows = person_periods(people_of(config))
-        fit = fit_causes(config, rows)[0].model
+        fit = reference_fit(config)
         assert compared[name]["aic"] == approx(2 * fit.n_parameters - 2 * fit.log_likelihood)
         assert compared[name]["bic"] == approx(log(len(rows)) * fit.n_parameters - 2 * fit.log_likelihood)
     assert compared["large"]["delta_aic"] == 0
@@ -92,7 +97,7 @@ def test_likelihoods_of_different_kinds_are_not_compared(cohort):
 def test_joint_wald_tests_use_the_sandwich(cohort):
     model = {"formula": "site + x + x:C(t)"}
     config = study(cohort, model=model)
-    fit = fit_causes(config, person_periods(people_of(config)))[0].model
+    fit = reference_fit(config)
     tests = {(row["term"], row["hypothesis"]): row for row in run(cohort, model=model).rows("term_tests")}
     for key, terms in {
         ("site", "no_effect"): ["site[B]", "site[C]"],

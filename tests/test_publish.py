@@ -212,7 +212,7 @@ def with_parquet_spells(config, folder, people):
     del made.stored["spells"]
     made.spell_files = [folder / "a.parquet", folder / "b.parquet"]
     for file in made.spell_files:
-        duckdb.execute(f"COPY ({SPELLS.format(people)}) TO ?", [str(file)])
+        duckdb.sql(SPELLS.format(people)).write_parquet(str(file))
     return made
 
 

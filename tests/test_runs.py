@@ -88,10 +88,10 @@ def test_an_input_that_changes_fails_the_run(folder, source, first, second):
 @pytest.mark.parametrize("column", ["id", "x"])
 def test_a_corrupt_parquet_page_is_named(folder, action, source, column):
     cohort = "SELECT i AS id, 1 + i % 2 AS day, 'lost' AS status, sqrt(i) AS x FROM range(10000) t(i)"
-    duckdb.execute(f"COPY ({cohort}) TO 'x.parquet'")
+    duckdb.sql(f"COPY ({cohort}) TO 'x.parquet'")
     page = f"SELECT data_page_offset FROM parquet_metadata('x.parquet') WHERE path_in_schema = '{column}'"
     with (folder / "x.parquet").open("r+b") as file:
-        file.seek(duckdb.execute(page).fetchone()[0] + (5000 if column == "id" else 0))
+        file.seek(duckdb.sql(page).fetchall()[0][0] + (5000 if column == "id" else 0))
         file.write(b"\xff" * 200)
     with pytest.raises(riskset.DataError, match=r"x\.parquet cannot be read as Parquet.*damaged"):
         action("config.yaml", overrides=[f"followup.source={source}", "model.formula=x"])

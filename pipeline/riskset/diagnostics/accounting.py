@@ -87,10 +87,9 @@ def _exclusions(cohort: Cohort) -> Iterator[Finding]:
         what = ", ".join(counted(*total) for total in totals if total[0])
         padded = "after_exit" in found and not cohort.plan.censors_gaps
         lost = found.get("no_interval_start", (0, 0, 0))[2]
+        exits = cohort.census.counts["censored"] + cohort.census.counts["events"]
         yield Finding(
-            "warning"
-            if padded or lost > (cohort.census.counts["censored"] + cohort.census.counts["events"]) / 10
-            else "info",
+            "warning" if padded or lost > exits / 10 else "info",
             "rows_excluded",
             f"Left out of the risk sets: {what} ({', '.join(found)}). Check in exclusions that this is meant.",
         )
