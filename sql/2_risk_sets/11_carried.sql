@@ -4,11 +4,12 @@ CREATE OR REPLACE VIEW carried AS
 {% if not plan.dated %}
 FROM covered WHERE first_t <= last_t;
 {% else %}
+{% set several = plan.layout != "people" %}
 WITH spans AS NOT MATERIALIZED (FROM covered WHERE first_t <= last_t),
 
--- A row for the start of each span, which `span` then names, and one for each dated value.
+-- A row for the start of each span, and one for each dated value. If a person can have several, `span` names them.
 changes AS (
-    SELECT id, first_t AS t, NULL::DOUBLE AS time, first_t AS span FROM spans
+    SELECT id, first_t AS t, NULL::DOUBLE AS time{{ ", first_t AS span" if several }} FROM spans
 {% for table in plan.dated %}
     UNION ALL BY NAME FROM {{ table.name }}_changes
 {% endfor %}
@@ -24,8 +25,8 @@ known AS (
 -- Each change lasts until the next one, or to the end of its span. Of several in one interval, the last stands.
 SELECT
     spans.* REPLACE (known.t AS first_t, least(known.next_t - 1, spans.last_t) AS last_t),
-    known.* EXCLUDE (id, t, next_t, span)
+    known.* EXCLUDE (id, t, next_t{{ ", span" if several }})
 FROM known
-JOIN spans ON spans.id = known.id AND spans.first_t = known.span
+JOIN spans ON spans.id = known.id{{ " AND spans.first_t = known.span" if several }}
 WHERE known.t BETWEEN spans.first_t AND spans.last_t AND known.next_t IS DISTINCT FROM known.t;
 {% endif %}
