@@ -14,7 +14,7 @@ sufficient_statistics:
   columns:
     t: *t
     at_risk: &at_risk [BIGINT, People at risk.]
-    censored: &n_censored [BIGINT, People censored.]
+    censored: [BIGINT, People censored.]
 
 hazards:
   about: One row per person and interval at risk, with the fitted hazard.
@@ -39,6 +39,22 @@ weights:
     weight_truncated: [DOUBLE, "weight, held within the limits in the truncation table; 0 where censored."]
     stabilized_truncated: [DOUBLE, "stabilized, held within the limits in the truncation table; 0 where censored."]
     sampling_weight: [DOUBLE, "The person's sampling weight, or 1. It is not part of the other weights."]
+    treated: [INTEGER, "With treatment: 1 if the person is treated in this interval, else 0."]
+    treatment_chance: [DOUBLE, "With treatment: its fitted chance in this row, or NULL if it was not assigned here."]
+    treatment_weight: [DOUBLE, "With treatment: the product so far of 1 / the chance of what was taken, times the target's multiplier."]
+    treatment_stabilized: [DOUBLE, "With treatment: the same, times the numerator's chances."]
+
+outcome_rows:
+  about: One row per row of the outcome model, with its columns and a weight above 0. A person may be in several strategies or trials.
+  columns:
+    id: *id
+    t: [INTEGER, "The interval's number; in a trial, from 1 at its start."]
+    start: [DOUBLE, "The interval's start, in cohort.time_unit; in a trial, since the trial's."]
+    stop: [DOUBLE, The interval's end on the same clock.]
+    cluster: [ANY, "With followup.cluster: the independent unit."]
+    outcome: [INTEGER, "1 if any outcome event fell in this interval, else 0."]
+    event: [VARCHAR, "The outcome event in this interval, or NULL."]
+    weight: [DOUBLE, The censoring weight times the treatment weight times the sampling weight.]
 
 cohort:
   about: One row that counts the input and the risk sets.
@@ -80,7 +96,7 @@ intervals:
     interval_end: &interval_end [DOUBLE, "b[t], in cohort.time_unit."]
     at_risk: *at_risk
     entries: [BIGINT, People at risk now who were not in the interval before.]
-    censored: *n_censored
+    censored: &n_ones [BIGINT, "People censored; in a model of treatment, those treated."]
     events: [BIGINT, "People at risk who leave by an outcome event before the next interval's risk set."]
     other_exits: [BIGINT, "People who leave otherwise: end of follow-up, a gap, the horizon, another cause."]
     observed_hazard: [DOUBLE, censored / at_risk.]
@@ -94,8 +110,9 @@ coefficients:
     term: &term [VARCHAR, The term's name.]
     role: [VARCHAR, "baseline for terms of time alone, else covariate."]
     estimate: [DOUBLE, "On the link's scale; infinite at an exact limit, NULL where a limit left it no rows."]
-    std_error: [DOUBLE, "Sandwich standard error, clustered by person or cluster."]
+    std_error: [DOUBLE, "Sandwich standard error, clustered by person or cluster. An outcome model's allows for its weights being estimated."]
     std_error_model: [DOUBLE, Standard error from the inverse information.]
+    std_error_fixed_weights: [DOUBLE, "For an outcome model, the sandwich that takes the weights as known; else NULL."]
     statistic: [DOUBLE, estimate / std_error (std_error_model under Firth).]
     p_value: [DOUBLE, Two-sided normal p-value.]
     conf_low: &conf_low [DOUBLE, Lower 95% limit.]
@@ -117,18 +134,18 @@ fit:
   about: One row that sums up the fit.
   per_model: true
   columns:
-    role: [VARCHAR, "model, cause or numerator."]
+    role: [VARCHAR, "model, cause, numerator, treatment or outcome."]
     formula: &formula [VARCHAR, The formula.]
     baseline: [VARCHAR, The baseline.]
     link: &link [VARCHAR, The link.]
     penalty: [VARCHAR, The penalty.]
     by_interval: [BOOLEAN, Whether each interval has a regression of its own.]
-    timing: [VARCHAR, "When, within an interval, its cause was taken to act: start, throughout or end."]
+    timing: [VARCHAR, "When, within an interval, its cause was taken to act: start, throughout or end. NULL for treatment and outcomes."]
     ties: [VARCHAR, "event_first if the row of an event is outside its risk sets, else censoring_first."]
     n_people: [BIGINT, People in the fit.]
     n_clusters: [BIGINT, Independent units in the fitted rows.]
     n_rows: &n_rows [BIGINT, "Rows in the fit: rows at a limit count, dropped and ineligible ones do not."]
-    n_censored: [BIGINT, Censorings in those rows.]
+    n_censored: [BIGINT, "Censorings in those rows; for other models, the treated or the events."]
     n_parameters: &n_parameters [INTEGER, Finite estimates.]
     log_likelihood: &log_likelihood [DOUBLE, Unpenalised log-likelihood.]
     aic: &aic [DOUBLE, -2 log_likelihood + 2 n_parameters.]
@@ -138,7 +155,7 @@ fit:
     condition_number: [DOUBLE, Largest variance inflation factor of the information matrix.]
 
 comparison:
-  about: One row per model, numerators apart.
+  about: One row per model of censoring, numerators apart.
   columns:
     model: &model [VARCHAR, The model's name.]
     formula: *formula
@@ -180,7 +197,7 @@ calibration:
     first_t: [INTEGER, "First interval of the set, or NULL for all."]
     last_t: [INTEGER, "Last interval of the set, or NULL for all."]
     at_risk: [BIGINT, Person-periods.]
-    censored: *n_censored
+    censored: *n_ones
     expected: [DOUBLE, Censorings that the model expects.]
     observed_hazard: [DOUBLE, "censored / at_risk, with sampling weights if there are any."]
     fitted_hazard: [DOUBLE, "expected / at_risk, with sampling weights if there are any."]
@@ -200,7 +217,7 @@ measurement_ages:
 
 weight_summary:
   about: One row per interval and kind of weight, over the uncensored rows that have one.
-  columns:
+  columns: &summary
     t: *t
     interval_end: *interval_end
     kind: &kind [VARCHAR, weight or stabilized.]
@@ -217,9 +234,9 @@ weight_summary:
     effective_n: [DOUBLE, "Effective sample size: (sum of weights)^2 / sum of squared weights."]
 
 truncation:
-  about: One row per kind of weight, with the limits of its truncated column.
+  about: One row per kind of weight, with the limits at which it is truncated.
   columns:
-    kind: *kind
+    kind: [VARCHAR, "weight or stabilized; with treatment also combined_<kind>, of censoring and treatment together."]
     lower: [DOUBLE, Lower limit.]
     upper: [DOUBLE, Upper limit.]
 
@@ -241,7 +258,7 @@ survival:
     event: &event [VARCHAR, "The event's status value; several values compete."]
     risk: [DOUBLE, "Cumulative risk had nobody been censored; NULL from where some people have no weight."]
     risk_truncated: [DOUBLE, "The same with the stabilised weights truncated; NULL for all but the first of models."]
-    risk_unweighted: [DOUBLE, "Cumulative risk without censoring weights, in the same order within an interval."]
+    risk_unweighted: [DOUBLE, "Cumulative risk without censoring or treatment weights, in the same order within an interval."]
     std_error: [DOUBLE, "Standard error of risk, which allows for the weights being estimated."]
     conf_low: *conf_low
     conf_high: *conf_high
@@ -252,16 +269,16 @@ survival:
     reported: &reported [BOOLEAN, Whether the interval ends at one of the times to report.]
 
 survival_by_group:
-  about: One row per baseline group, interval and event value.
+  about: One row per baseline group or strategy, interval and event value.
   per_model: true
   columns:
-    level: &level [VARCHAR, The value of weights.by.]
+    level: &level [VARCHAR, "The strategy, the treatment or the value of weights.by."]
     <<: *curve
 
 survival_contrasts:
-  about: One row per baseline group other than the reference, interval and event value.
+  about: One row per baseline group or strategy other than the reference, interval and event value.
   per_model: true
-  columns:
+  columns: &contrasts
     level: *level
     reference: [VARCHAR, The group that it is compared with.]
     t: *t
@@ -281,7 +298,7 @@ restricted_mean:
   about: One row per group, time to report and event value, with the mean time free of that event until then.
   per_model: true
   columns:
-    level: &any_level [VARCHAR, "The value of weights.by, or NULL for everyone."]
+    level: &any_level [VARCHAR, "The strategy, the treatment or the value of weights.by; NULL for everyone."]
     t: *t
     interval_end: *interval_end
     event: *event
@@ -313,6 +330,92 @@ tipping_points:
     interval_end: *interval_end
     event: *event
     multiplier: [DOUBLE, The multiplier in this group alone at which the risk difference is 0; NULL if there is none.]
+
+standardized:
+  about: One row per level, interval and event value, with the outcome model's cumulative risk averaged over the population.
+  columns:
+    level: *any_level
+    t: &own_t [INTEGER, "The interval's number; with trials, from 1 at a trial's start."]
+    interval_end: *interval_end
+    event: *event
+    risk: [DOUBLE, The mean risk with everybody set to this level; NULL from where the data cannot support it.]
+    std_error: [DOUBLE, "Standard error of risk, which allows for every fitted model."]
+    conf_low: *conf_low
+    conf_high: *conf_high
+    reported: *reported
+
+standardized_contrasts:
+  about: One row per level other than the reference, interval and event value, comparing standardised risks.
+  columns: *contrasts
+
+table_one:
+  about: One row per covariate or level of one, by the treatment in people's first rows, or with trials in each trial's.
+  columns:
+    variable: &variable [VARCHAR, "The covariate, or a level of it."]
+    is_share: [BOOLEAN, "Whether it is a level or a 0/1 column, whose mean is a share."]
+    untreated_n: &arm_n [BIGINT, "In this arm: those who have a value, or for a share those who have the level."]
+    untreated_mean: &arm_mean [DOUBLE, "The arm's mean, with any sampling weights."]
+    untreated_sd: &arm_sd [DOUBLE, Its standard deviation; NULL for a share.]
+    treated_n: *arm_n
+    treated_mean: *arm_mean
+    treated_sd: *arm_sd
+    smd_unweighted: &smd [DOUBLE, "The treated's mean less the untreated's, in their pooled standard deviation."]
+    untreated_weighted_mean: &weighted_mean [DOUBLE, The arm's mean under the treatment weights; NULL with trials.]
+    treated_weighted_mean: *weighted_mean
+    smd_weighted: &smd_weighted [DOUBLE, "The same difference of the weighted means, in the same standard deviation."]
+
+treatment_balance:
+  about: Where treatment changes, one row per model of it, interval and covariate. Rows are weighted by their own factor.
+  columns:
+    model: *model
+    t: *t
+    interval_end: *interval_end
+    variable: *variable
+    smd_unweighted: *smd
+    smd_weighted: *smd_weighted
+
+propensity:
+  about: One row per model of treatment, arm and band of the fitted chance of treatment. Bands are 0.2 wide in log odds.
+  columns:
+    model: *model
+    level: [VARCHAR, The treatment that was taken.]
+    treated: [INTEGER, "1 if that means treated, else 0."]
+    low: [DOUBLE, The band's lowest chance.]
+    high: [DOUBLE, Its highest.]
+    rows: [BIGINT, Rows in the band.]
+    weight: [DOUBLE, "The sum of their own factors, times any sampling weights."]
+
+adherence:
+  about: One row per strategy or trial arm and interval, with those who follow it and those who stop.
+  columns:
+    level: *level
+    t: *own_t
+    interval_end: *interval_end
+    following: [BIGINT, "People, or with trials people's trials, at risk that have followed it so far."]
+    deviated: [BIGINT, Those who left it at this interval's start.]
+    censored: [BIGINT, Followers who were censored in this interval.]
+    events: [BIGINT, Followers who had an event in it.]
+
+arm_weights:
+  about: One row per strategy or arm and interval, with the product of censoring and treatment weights in the outcome's rows.
+  columns:
+    level: *level
+    <<: *summary
+    t: *own_t
+
+trials:
+  about: One row per trial, with who entered it and how that ended.
+  columns:
+    trial: [INTEGER, The interval in which it starts.]
+    eligible: [BIGINT, People who enter it.]
+    treated: [BIGINT, Those of them who are treated at its start.]
+    untreated: [BIGINT, Those who are not.]
+    deviated: [BIGINT, Those whose trial ends by taking the other treatment.]
+    censored: [BIGINT, Those who are censored in it.]
+    events: [BIGINT, Those who have an event in it.]
+    treated_deviated: [BIGINT, Of the treated; the rest of deviated are the untreated's.]
+    treated_censored: [BIGINT, Of the treated.]
+    treated_events: [BIGINT, Of the treated.]
 
 findings:
   about: One row per diagnostic finding, the most severe first. No finding holds an id.

@@ -56,7 +56,7 @@ def check(config: ConfigLike, *, overrides: Sequence[str] = (), progress: Progre
         if risk_sets.problems:
             return Audit(risk_sets.problems, irregular)
         cohort = prepare(work, risk_sets)
-        responses = [cohort.problem(model).response for model in cohort.plan.models]
+        responses = [cohort.problem(model).response for model in cohort.plan.models if model.about != "outcome"]
         return Audit(
             fitting_problems(cohort),
             irregular,

@@ -31,6 +31,10 @@ CREATE OR REPLACE MACRO following(time, origin) AS as_interval(floor(units_of(ti
 
 CREATE OR REPLACE MACRO on_boundary(time, origin) AS following(time, origin) > closing(time, origin);
 
+-- How far into interval t a time lies, from 0 to 1.
+CREATE OR REPLACE MACRO share_of(time, t, origin) AS
+    least((time - boundary(t - 1, origin)) / (boundary(t, origin) - boundary(t - 1, origin)), 1);
+
 -- The interval in which an exit counts. Follow-up that starts and ends at time 0 counts in the first.
 CREATE OR REPLACE MACRO exit_interval(entry, exit, outcome, origin) AS CASE
     WHEN entry = 0 AND exit = 0 THEN 1

@@ -23,10 +23,15 @@ history_{{ loop.index }} AS (
 ),
 {% endfor %}
 
-history AS (FROM history_{{ plan.history.steps | length }}{{ " LEFT JOIN exposures USING (id, last_t)" if plan.exposure }})
+history AS (
+    FROM history_{{ plan.history.steps | length }}
+    {{- " LEFT JOIN exposures USING (id, last_t)" if plan.exposure }}
+    {{- " LEFT JOIN endings USING (id, last_t)" if plan.ends_early }}
+)
 
 SELECT
     COLUMNS('^(id$|first_t$|last_t$|at_)'),
     CASE WHEN last_t = stop_t THEN outcome ELSE 0 END::SMALLINT AS outcome,
     {{ plan.built | columns }}
-FROM history;
+FROM history
+WINDOW past AS (PARTITION BY id ORDER BY first_t ROWS UNBOUNDED PRECEDING);

@@ -1,9 +1,6 @@
 -- One row per stretch of observation, placed on the grid. Only the survival curve reads this.
 -- It starts a share `entry_share` into interval `entry_t`, and ends a share `exit_share` into `exit_t`.
 
-CREATE OR REPLACE MACRO share_of(time, t, origin) AS
-    least((time - boundary(t - 1, origin)) / (boundary(t, origin) - boundary(t - 1, origin)), 1);
-
 CREATE OR REPLACE TABLE observed AS
 WITH cut_by_rules AS (
     SELECT stretches.* REPLACE (

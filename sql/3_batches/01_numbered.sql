@@ -4,7 +4,7 @@
 CREATE OR REPLACE TEMPORARY TABLE numbered AS
 WITH everyone AS (
     SELECT DISTINCT id, {{ plan.unit }} AS unit_id FROM spells
-{% if plan.weighted %}
+{% if plan.has_curve %}
     UNION
     SELECT id, {{ plan.unit }} FROM observed
 {% endif %}

@@ -3,12 +3,13 @@
 SELECT
     person,
     unit,
-    coalesce({{ group }}::INTEGER, -1) AS "group",
+    coalesce({{ group }}::INTEGER + 1, 0) AS curve,
     (entry_t - {{ first_t }})::INTEGER AS entry,
     entry_share::DOUBLE AS entry_share,
     (exit_t - {{ first_t }})::INTEGER AS exit,
     exit_share::DOUBLE AS exit_share,
     outcome,
+    1e0 AS people,
     sampling_weight::DOUBLE AS weight,
     key
 FROM observed

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 MOST_ROWS = 30
 MOST_FINDINGS = 10
 WIDEST_TEXT = 110
+ANSWERS = ("survival", "survival_by_group", "survival_contrasts", "standardized", "standardized_contrasts")
 FAILURES = {
     0: "A step after publication failed.",
     1: "The run failed.",
@@ -43,6 +44,7 @@ def run_as_json(results: Results) -> str:
             "fit": results.rows("model_fit"),
             "coefficients": results.rows("model_coefficients"),
             "findings": results.rows("findings"),
+            **{table: _reported(results, table) for table in ANSWERS if table in results.tables},
         }
     return json.dumps(_finite(summary), allow_nan=False)
 
@@ -67,44 +69,55 @@ def run_as_text(results: Results) -> str:
     if results.skipped:
         return f"Inputs, config and version are unchanged. The results in {place} stand."
     with results.connect():
+        # A model without covariates has something to show only where it is all that was asked for.
+        is_comparison = bool({"outcome_rows", "table_one"} & set(results.tables))
         fits = [fit for fit in results.rows("model_fit") if fit["role"] != "numerator"]
+        fits = [fit for fit in fits if fit["n_parameters"] and fit["formula"]] if is_comparison else fits
         terms = results.rows("model_coefficients")
         return _paragraphs(
             _cohort(results.rows("cohort")[0]),
             *(_model(fit, [term for term in terms if term["model"] == fit["model"]]) for fit in fits),
-            *_curves(results),
             _findings(results.rows("findings")),
             f"Results: {place}",
+            *_curves(results),
         )
 
 
+def _reported(results: Results, table: str) -> list[Row]:
+    return [row for row in results.rows(table) if row["reported"]] if table in results.tables else []
+
+
 def _curves(results: Results) -> Iterator[str]:
-    def reported(table: str) -> list[Row]:
-        return [row for row in results.rows(table) if row["reported"]] if table in results.tables else []
+    reported = {table: _reported(results, table) for table in ANSWERS}
 
     def place(row: Row) -> Row:
-        group = {"group": row.get("level", "all")} if "survival_by_group" in results.tables else {}
-        return group | {"t": row["t"], "time": row["interval_end"], "event": row["event"]}
-
-    risks = [
-        place(row)
-        | {"risk": row["risk"], "95% limits": _limits(row, "conf")}
-        | {"truncated": row["risk_truncated"], "unweighted": row["risk_unweighted"]}
-        for row in reported("survival") + reported("survival_by_group")
-    ]
-    yield _titled("Risk had nobody been censored, from the table survival", risks)
-    contrasts = [
-        place(row)
-        | {
-            "against": row["reference"],
-            "contrast": name,
-            "estimate": row[f"risk_{name}"],
-            "95% limits": _limits(row, name),
+        has_groups = bool(reported["survival_by_group"] or reported["standardized_contrasts"])
+        return ({"group": row.get("level", "all")} if has_groups else {}) | {
+            "t": row["t"],
+            "time": row["interval_end"],
+            "event": row["event"],
         }
-        for row in reported("survival_contrasts")
-        for name in ("difference", "ratio")
-    ]
-    yield _titled("Contrasts, from the table survival_contrasts", contrasts)
+
+    def risk(row: Row) -> Row:
+        return place(row) | {"risk": row["risk"], "95% limits": _limits(row, "conf")}
+
+    def contrasts(table: str) -> str:
+        rows = [
+            place(row)
+            | {"against": row["reference"], "contrast": name, "estimate": row[f"risk_{name}"]}
+            | {"95% limits": _limits(row, name)}
+            for row in reported[table]
+            for name in ("difference", "ratio")
+        ]
+        return _titled(f"Contrasts, from the table {table}", rows)
+
+    curves = reported["survival"] + reported["survival_by_group"]
+    risks = [risk(row) | {"truncated": row["risk_truncated"], "unweighted": row["risk_unweighted"]} for row in curves]
+    under = ", under usual care (all) and under each strategy" * ("table_one" in results.tables)
+    yield _titled(f"Risk had nobody been censored{under}, from the table survival", risks)
+    yield contrasts("survival_contrasts")
+    yield _titled("Risk by the outcome model, from the table standardized", list(map(risk, reported["standardized"])))
+    yield contrasts("standardized_contrasts")
 
 
 def audit_as_text(audit: Audit) -> str:
@@ -144,9 +157,11 @@ def _model(fit: Row, terms: list[Row]) -> str:
         )
         for term in shown[:MOST_ROWS]
     ]
+    size = f"log-likelihood {fit['log_likelihood']:,.2f}, AIC {fit['aic']:,.1f}"
+    if fit["role"] == "outcome":
+        size = f"{counted(fit['n_censored'], 'event')} in {counted(fit['n_rows'], 'weighted row')}"
     lines = [
-        f"Model {printable(fit['model'])}: {fit['link']}{', Firth' if fit['penalty'] == 'firth' else ''}, "
-        f"log-likelihood {fit['log_likelihood']:,.2f}, AIC {fit['aic']:,.1f}",
+        f"Model {printable(fit['model'])}: {fit['link']}{', Firth' if fit['penalty'] == 'firth' else ''}, {size}",
         *_table(rows),
     ]
     if hidden := len(terms) - len(rows):

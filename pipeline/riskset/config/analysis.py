@@ -62,7 +62,7 @@ class Weights(Section):
         default=None, description="A baseline column; the curve is also given for each of its values."
     )
     reference: str | bool | None = Field(
-        default=None, description="The group that the others are compared with. Default: the first."
+        default=None, description="The group or strategy that the others are compared with. Default: the first."
     )
     times: Annotated[list[Length], BeforeValidator(listed, json_schema_input_type=Length | list[Length])] = Field(
         default=[], description="The times to report, each an interval's end. Default: the last that all groups reach."
@@ -80,8 +80,6 @@ class Weights(Section):
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
-        if self.reference is not None and self.by is None:
-            raise ValueError("reference names a value of by, which is missing.")
         if self.bootstrap == 1:
             raise ValueError("one bootstrap replicate gives no limits. Use about 200.")
         return self

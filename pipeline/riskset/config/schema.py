@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, ByteSize, Field, model_validator
 
 from riskset.config.analysis import Cause, Diagnostics, Model, Weights
 from riskset.config.base import Section
+from riskset.config.comparison import MOST_STRATEGIES, Outcome, Strategy, Treatment, Trials, treatment_problems
 from riskset.config.source import Sourced
 from riskset.config.study import Covariates, Followup, Intervals, Measurements, Records
 from riskset.findings import Severity
@@ -70,6 +71,14 @@ class Config(Section):
     )
     causes: dict[str, Cause] = Field(default={}, description="Causes of censoring, in their order within an interval.")
     weights: Weights | None = None
+    treatment: Treatment | None = None
+    strategies: dict[str, Strategy] = Field(
+        default={},
+        max_length=MOST_STRATEGIES,
+        description="Each an SQL expression for the chance of treatment that it prescribes, or NULL for usual care.",
+    )
+    trials: Trials | None = None
+    outcome: Outcome | None = None
     diagnostics: Diagnostics = Field(default_factory=Diagnostics)
     resources: Resources = Field(default_factory=Resources)
 
@@ -87,9 +96,27 @@ class Config(Section):
             for name, own in named.items()
         } or {"censoring": self.model}
 
+    @property
+    def treatment_changes(self) -> bool:
+        return bool(self.trials or (self.treatment and self.treatment.assigned == "every_interval"))
+
+    @property
+    def compared(self) -> str | None:
+        """The column whose values the risks are given for."""
+        if self.treatment:
+            return "strategy" if self.strategies else self.treatment.column.strip()
+        return self.weights.by.strip() if self.weights and self.weights.by else None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _imply_weights(cls, keys: Any) -> Any:
+        is_implied = isinstance(keys, dict) and any(keys.get(key) is not None for key in ("treatment", "outcome"))
+        return keys | {"weights": {}} if is_implied and keys.get("weights") is None else keys
+
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
         problems = [*self._grid_problems(), *self._cause_problems(), *self._timing_problems()]
+        problems += self._comparison_problems()
         if self.followup.id is None and self.sources[1:]:
             problems.append("followup.id is missing. Other tables are joined by it.")
         for name, model in self.named_models.items():
@@ -138,6 +165,25 @@ class Config(Section):
         if by_rule and all(by_rule) and (self.followup.censors_gaps or status_free_visits):
             problems.append("causes: gaps and missed visits need a cause. List one with gaps: true before the rules.")
         return problems
+
+    def _comparison_problems(self) -> list[str]:
+        treatment, weights = self.treatment, self.weights or Weights()
+        conflicts = {
+            "strategies and trials need a treatment. Name its column.": not treatment
+            and (self.strategies or self.trials),
+            "trials need an outcome model. Give outcome.formula.": self.trials and not self.outcome,
+            "outcome needs an event. List its status under followup.event.": self.outcome and not self.followup.event,
+            "weights.by cannot go with treatment, whose strategies are the groups. Choose a subgroup with "
+            "followup.where.": treatment and weights.by,
+            "weights.reference names a value of weights.by or a strategy, and there is neither.": weights.reference
+            is not None
+            and not self.compared,
+            "treatment.penalty: firth cannot take followup.sampling_weight. Remove one of them.": treatment
+            and treatment.penalty == "firth"
+            and self.followup.sampling_weight,
+        }
+        problems = [problem for problem, present in conflicts.items() if present]
+        return problems + (list(treatment_problems(treatment, self.trials, bool(self.strategies))) if treatment else [])
 
     def model_problems(self, model: Model) -> list[str]:
         followup, exponential = self.followup, model.link == "exponential"

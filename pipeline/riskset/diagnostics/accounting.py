@@ -20,6 +20,7 @@ REASONS = {
     "after_rule": "A censoring rule already held at its start.",
     "past_horizon": "It lies past the horizon.",
     "no_interval_start": "It covers no interval's start.",
+    "outside_trials": "Its interval lies in no trial, and ends none by deviating.",
     "event_first": "Its interval holds an event, which came before any censoring could.",
 }
 FEW_AT_RISK, MOST_BREAKS_SUGGESTED = 20, 25
@@ -50,8 +51,10 @@ def flow_table(cohort: Cohort, counted: Flow) -> Table:
 def _excluded(cohort: Cohort) -> dict[str, tuple[int, ...]]:
     """By reason: the rows, people and censored or event exits that reached no risk set."""
     counts, exits = cohort.census.counts, sum(row["people"] for row in cohort.census.ends if row["outcome"])
-    lost = {reason: counts[reason] for reason in ("after_rule", "past_horizon")}
-    lost["no_interval_start"] = exits - sum(lost.values()) - counts["placed_exits"]
+    lost = {reason: counts.get(reason, 0) for reason in ("after_rule", "past_horizon", "outside_trials")}
+    lost["no_interval_start"] = (
+        exits - sum(lost.values()) - counts["placed_exits"] - counts.get("rules_outside_trials", 0)
+    )
     lost["event_first"] = counts["events"] * cohort.order.event_first
     found = {reason: (*cohort.accounts.excluded.get(reason, (0, 0)), lost.get(reason, 0)) for reason in REASONS}
     return {reason: own for reason, own in found.items() if any(own)}
@@ -130,7 +133,7 @@ def _sparse(cohort: Cohort) -> Iterator[Finding]:
     used = at_risk.nonzero()[0]
     thin = (at_risk[used] < FEW_AT_RISK) | (censored[used] == 0)
     late = thin & (np.arange(len(used)) >= len(used) / 2)
-    if not late.any() or thin.all() or not any(INTERVALS in model.factors for model in cohort.plan.models):
+    if not late.any() or thin.all() or not any(INTERVALS in model.factors for model in cohort.plan.about("censoring")):
         return
     ends, people, censorings = [], 0, 0
     for k in used:

@@ -12,7 +12,7 @@ from riskset.glm.columns import Column, Columns
 from riskset.glm.predictor import block_edges
 from riskset.glm.terms import NUMERIC
 from riskset.risksets.cohort import Cohort
-from riskset.weights.paths import Weighting, censored_rows
+from riskset.weights.paths import Paths, Weighting, censored_rows
 
 
 class Balance(NamedTuple):
@@ -58,7 +58,7 @@ def balance_table(found: Balance, t: Array) -> Table:
 
 def _sums(batch: Batch, weighting: Weighting, columns: Columns, in_risk_set: str) -> tuple[Array, ...]:
     """Weighted sums of the columns, by interval. The weights are stabilised by time, for the sake of late entry."""
-    before, through, _, _ = weighting.path(batch)
+    before, through, _, _ = Paths(batch, weighting).path
     at_risk = batch.by_row(batch.weight) * ~np.isnan(through)
     censored, ends = np.zeros_like(at_risk), censored_rows(batch)
     censored[ends], through[ends] = at_risk[ends], 0

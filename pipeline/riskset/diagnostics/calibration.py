@@ -1,4 +1,4 @@
-"""Observed against fitted censoring: by interval, by fitted hazard and by covariate group, summed in one pass."""
+"""The observed against the fitted: by interval, by fitted hazard and by covariate group, summed in one pass."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -70,7 +70,7 @@ def calibrate(cohort: Cohort, model: Fitted) -> Calibration:
     fit, groups = model.fit, [] if model.plan.role == "numerator" else cohort.plan.groups or model.plan.covariates
     binnings = [_binning(cohort, expression) for expression in groups]
     bands = merged(fit.survey.ones, MOST_BANDS)
-    totals = cohort.batches.total(_tally, fit.predictor, binnings, bands, cohort.plan.sampling_weight)
+    totals = cohort.rows_of(model.plan).total(_tally, fit.predictor, binnings, bands, cohort.plan.sampling_weight)
     (counted, sums), (weighted, weighted_sums) = totals[0], totals[-1]
     means = [ratio(own[:, 1], own[:, 0]) for own in (sums, weighted_sums)]
     return Calibration(binnings, bands, counted, weighted, Hazards(*means))
@@ -176,11 +176,13 @@ def _into(tallies: Array, place: int, own: tuple[float, float, float, float]) ->
 
 def intervals_table(cohort: Cohort, fitted: Fitted, found: Calibration) -> Table:
     used, hazards = fitted.flow.at_risk > 0, found.hazards
-    return flow_table(cohort, fitted.flow) | {
+    columns = flow_table(cohort, fitted.flow) | {
         "fitted_hazard": hazards.mean[used],
         # Those at risk in an interval have the histories that the uncensored have come to by then.
         "marginal_uncensored": np.cumprod(1 - hazards.weighted_mean[used]),
     }
+    of_exits = ("entries", "events", "other_exits", "marginal_uncensored") if fitted.plan.about != "censoring" else ()
+    return columns | dict.fromkeys(of_exits, np.full(used.sum(), np.nan))
 
 
 class Sets(NamedTuple):
@@ -206,7 +208,8 @@ def calibration_table(found: Calibration, t: Array) -> Table:
 
 
 def misfit_findings(found: Calibration, fit: Fit) -> Iterator[Finding]:
-    """Where observed and fitted censoring differ by more than chance."""
+    """Where what is observed differs from the fit by more than chance."""
+    differ = f"Observed and fitted {fit.problem.about} differ"
     groups = [(binning.name, sets.tallies[1]) for binning, sets in _groups(found)]
     threshold = FALSE_ALARMS / (2 + 2 * len(groups))
     # Clones and other clusters repeat their censorings, which would pass for a miss.
@@ -225,19 +228,18 @@ def misfit_findings(found: Calibration, fit: Fit) -> Iterator[Finding]:
     by_time = found.weighted.by_interval
     if misses(_summed(by_time, merged(by_time[:, OBSERVED], 2 * DECILES))):
         advice = "Make the baseline more flexible: rcs(t, 5), or baseline: intervals."
-        yield Finding("warning", "miscalibrated_time", f"Observed and fitted censoring differ over time. {advice}")
+        yield Finding("warning", "miscalibrated_time", f"{differ} over time. {advice}")
     if misses(_deciles(found).tallies[1]):
         yield Finding(
             "warning",
             "miscalibrated_hazard",
-            "Observed and fitted censoring differ by decile of fitted hazard. Try splines or interactions.",
+            f"{differ} by decile of the fit. Try splines or interactions.",
         )
     if names := [name for name, tallies in groups if misses(tallies.sum(axis=0))]:
         yield Finding(
             "warning",
             "miscalibrated_group",
-            f"Observed and fitted censoring differ by {some(names)}. Change its functional form, as with rcs(x, 4), "
-            "or add it to the model.",
+            f"{differ} by {some(names)}. Change its functional form, as with rcs(x, 4), or add it to the model.",
         )
     if names := [name for name, tallies in groups if misses(_without_margins(tallies))]:
         yield Finding(

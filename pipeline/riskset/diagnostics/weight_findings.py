@@ -11,6 +11,7 @@ from riskset.errors import some
 from riskset.findings import Finding
 from riskset.fits.fitted import Fitted
 from riskset.glm.batch import Batch
+from riskset.plan.formula import Expression
 from riskset.risksets.cohort import Cohort
 
 HEAVY_WEIGHT, LEAST_EFFECTIVE_SHARE, MEAN_TOLERANCE, IMBALANCE = 20, 0.25, 0.1, 0.1
@@ -19,22 +20,9 @@ HEAVY_WEIGHT, LEAST_EFFECTIVE_SHARE, MEAN_TOLERANCE, IMBALANCE = 20, 0.25, 0.1, 
 def weight_findings(cohort: Cohort, models: Sequence[Fitted], summary: Table, balance: Balance) -> Iterator[Finding]:
     by_name = {model.plan.name: model for model in models}
     for numerator in models:
-        if cause := numerator.plan.stabilises:
+        if (cause := numerator.plan.stabilises) and cause.about == "censoring":
             yield from (one._replace(model=cause.name) for one in _of_cause(cohort, by_name[cause.name], numerator))
-    raw = [row for row in to_rows(summary) if row["kind"] == "weight"]
-    if uneven := [
-        row
-        for row in raw
-        if row["max"] > HEAVY_WEIGHT * row["mean"] or row["effective_n"] < LEAST_EFFECTIVE_SHARE * row["n"]
-    ]:
-        worst = max(uneven, key=lambda row: row["max"] / row["mean"])
-        yield Finding(
-            "warning",
-            "positivity",
-            f"A few people carry much of the weight: at t = {worst['t']} the largest is {worst['max']:,.1f}, against a "
-            f"mean of {worst['mean']:,.2f}, and {worst['n']:,.0f} rows count as {worst['effective_n']:,.0f}. Some "
-            "histories are almost always censored. Compare risk with risk_truncated, or set an earlier horizon.",
-        )
+    yield from uneven_weights(summary, "Some histories are almost always censored", "weight")
     # Chance alone moves a mean by about the root of the number censored, over the number left.
     flow = cohort.flow
     chance = np.sqrt(flow.ones + 1) / np.maximum(flow.at_risk - flow.ones, 1)
@@ -62,11 +50,26 @@ def weight_findings(cohort: Cohort, models: Sequence[Fitted], summary: Table, ba
         )
 
 
+def uneven_weights(summary: Table, cause: str, kind: str | None = None) -> Iterator[Finding]:
+    if uneven := [
+        row
+        for row in to_rows(summary)
+        if kind in (None, row["kind"])
+        and (row["max"] > HEAVY_WEIGHT * row["mean"] or row["effective_n"] < LEAST_EFFECTIVE_SHARE * row["n"])
+    ]:
+        worst = max(uneven, key=lambda row: row["max"] / row["mean"])
+        where = f" under {worst['level']}" if worst["level"] is not None else ""
+        yield Finding(
+            "warning",
+            "positivity",
+            f"A few people carry much of the weight{where}: at t = {worst['t']} the largest is {worst['max']:,.1f}, "
+            f"against a mean of {worst['mean']:,.2f}, and {worst['n']:,.0f} rows count as {worst['effective_n']:,.0f}. "
+            f"{cause}. Compare the result with truncated weights, or set an earlier horizon.",
+        )
+
+
 def _of_cause(cohort: Cohort, model: Fitted, numerator: Fitted) -> Iterator[Finding]:
-    covariates = numerator.plan.covariates
-    variables = [cohort.space.index[cohort.factors[factor].names[0]] for factor in covariates]
-    changes = cohort.batches.total(changes_within_people, variables)
-    if varying := [factor.name for factor, count in zip(covariates, changes, strict=True) if count]:
+    if varying := changing_within_people(cohort, numerator.plan.covariates):
         yield Finding(
             "warning",
             "numerator_varies",
@@ -92,6 +95,12 @@ def _of_cause(cohort: Cohort, model: Fitted, numerator: Fitted) -> Iterator[Find
         )
 
 
-def changes_within_people(batch: Batch, variables: list[int]) -> Array:
+def changing_within_people(cohort: Cohort, covariates: Sequence[Expression]) -> list[str]:
+    variables = [cohort.space.index[cohort.factors[factor].names[0]] for factor in covariates]
+    changes = cohort.batches.total(_changes_within_people, variables) if variables else ()
+    return [factor.name for factor, count in zip(covariates, changes, strict=True) if count]
+
+
+def _changes_within_people(batch: Batch, variables: list[int]) -> Array:
     differs = np.abs(np.diff(batch.values[variables], axis=1)) > 0
     return (differs & (np.diff(batch.person) == 0)).sum(axis=1)

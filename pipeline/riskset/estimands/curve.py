@@ -4,11 +4,11 @@ A share f into an interval, a person's weight is level * exp(slope * f). Its pow
 people at risk, so that no event time needs a pass over them all.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import exp
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,9 @@ from riskset.engine.totals import Array, Largest
 from riskset.glm.batch import Batch, Stretches
 from riskset.glm.compiled import compiled, inlined
 from riskset.risksets.cohort import Cohort
-from riskset.weights.paths import Weighting
-from riskset.weights.sojourns import Sojourns, sojourns
+from riskset.weights.paths import Paths, Weighting, along_spells
+from riskset.weights.sojourns import NO_PATH, Sojourns, sojourns
+from riskset.weights.treatment import following
 
 MOST_TERMS, ROUNDING = 80, 1e-17
 BYTES_PER_SLOT = 600
@@ -36,21 +37,35 @@ class Slots(NamedTuple):
     shares: Array
 
 
+class Side(NamedTuple):
+    """A batch's stretches as they count for everyone, for their groups, or for one strategy."""
+
+    stretches: Stretches
+    strategy: int | None = None
+
+
+class Truncation(NamedTuple):
+    bounds: tuple[float, float]  # of the stabilised censoring weights,
+    combined: tuple[float, float] | None  # and of those times the treatment's, for the strategies
+    has_own_factors: bool  # whether the latter are each strategy's own
+
+
 @dataclass(frozen=True)
 class Strata:
-    """Curve 0 is everyone's, and curve g + 1 that of group g."""
+    """Curve 0 is everyone's, and curve g + 1 that of group or strategy g."""
 
     curves: int
     intervals: int
     events: int
     moved: Mapping[int, str]  # causes whose exits are dated at one end of their interval, but count at this one
+    treatment_changes: bool | None  # None without strategies
     censoring_competes: bool = False  # as the last event
     parts_time_zero: bool = False
 
     def __len__(self) -> int:
         return self.curves * self.intervals
 
-    def stretches(self, batch: Batch) -> Stretches:
+    def sides(self, batch: Batch) -> Iterator[Side]:
         own = batch.stretches
         assert own is not None
         exit, share = own.exit.copy(), own.exit_share.copy()
@@ -59,17 +74,50 @@ class Strata:
             exit[chosen & (share == 1) & (exit + 1 < self.intervals)] += end == "end"
             share[chosen] = 1 if end == "end" else FIRST_OF_ALL
         outcome = np.where(own.outcome > 0, np.int16(-self.events * self.censoring_competes), own.outcome)
-        return own._replace(exit=exit, exit_share=share, outcome=outcome)
+        own = own._replace(exit=exit, exit_share=share, outcome=outcome)
+        yield Side(own._replace(curve=np.zeros_like(own.curve)))
+        if self.treatment_changes is not None:
+            yield from (Side(self._of_followers(batch, own, k), k) for k in range(self.curves - 1))
+        elif self.curves > 1:
+            yield Side(own.where(own.curve > 0))
 
-    def sojourns(self, batch: Batch, weighting: Weighting | None) -> tuple[Sojourns, Array]:
-        """With the curves that each counts in: everyone's, and its group's or -1."""
-        own, usual = self.stretches(batch), weighting.usual_slope if weighting else np.zeros(self.intervals)
-        found = sojourns(batch, own, weighting.path(batch) if weighting else None, usual, self.parts_time_zero)
-        return found, _sides(own).take(found.stretch, axis=0)
+    def _of_followers(self, batch: Batch, own: Stretches, strategy: int) -> Stretches:
+        """From a person's first row, where a strategy first has a say, until they leave it."""
+        people, first = batch.person[batch.opens], batch.first[batch.opens]
+        leaves, until = (
+            following(batch, strategy, bool(self.treatment_changes)).leaves,
+            np.full_like(first, self.intervals),
+        )
+        until[people.searchsorted(batch.person[leaves])] = batch.first[leaves]
+        own = own.where(np.isin(own.person, people[until > first]))
+        first, until = (each[people.searchsorted(own.person)] for each in (first, until))
+        is_early, is_cut = own.entry < first, own.exit >= until
+        own = own._replace(
+            curve=np.full_like(own.curve, 1 + strategy),
+            entry=np.maximum(own.entry, first),
+            entry_share=np.where(is_early, -1.0, own.entry_share),
+            exit=np.minimum(own.exit, until - 1),
+            exit_share=np.where(is_cut, 1.0, own.exit_share),
+            outcome=own.outcome * ~is_cut,
+        )
+        return own.where(own.entry <= own.exit)
 
-
-def _sides(own: Stretches) -> Array:
-    return np.stack([np.zeros_like(own.group), own.group + (own.group >= 0)], axis=1)
+    def sojourns(self, paths: Paths, truncation: Truncation | None = None) -> Iterator[tuple[Side, Sojourns]]:
+        batch, weighting, assignment = paths.batch, paths.weighting, paths.assignment
+        usual, ones = weighting.usual_slope + np.zeros(self.intervals), np.ones(len(batch))
+        path = (
+            NO_PATH if not weighting.causes else paths.truncated(truncation.bounds, ones) if truncation else paths.path
+        )
+        for side in self.sides(batch):
+            factors = ones if side.strategy is None else along_spells(batch, assignment.factors(strategy=side.strategy))
+            if truncation and truncation.combined and side.strategy is not None:
+                if truncation.has_own_factors:
+                    path = paths.truncated(truncation.combined, factors)
+                elif side.strategy == 0:
+                    path = paths.truncated(
+                        truncation.combined, along_spells(batch, assignment.factors(stabilised=True))
+                    )
+            yield side, sojourns(batch, side.stretches, path, factors, usual, self.parts_time_zero)
 
 
 class Steps(NamedTuple):
@@ -83,10 +131,11 @@ class Steps(NamedTuple):
 
 class Curve:
     def __init__(self, cohort: Cohort, censoring_competes: bool = False) -> None:
-        self.cohort, order, groups = cohort, cohort.order, cohort.risk_sets.groups
-        moved = {own.cause: order.acts(own) for own in cohort.plan.causes if order.acts(own) != order.timing(own)}
-        size = 1 + len(groups.levels or () if groups else ()), len(cohort.intervals)
-        self.strata = Strata(*size, len(cohort.plan.statuses.events) + censoring_competes, moved, censoring_competes)
+        self.cohort, order, plan = cohort, cohort.order, cohort.plan
+        moved = {own.cause: order.acts(own) for own in plan.causes if order.acts(own) != order.timing(own)}
+        size = 1 + len(cohort.risk_sets.levels), len(cohort.intervals), len(plan.statuses.events) + censoring_competes
+        changes = plan.treatment.changes if plan.treatment else None
+        self.strata = Strata(*size, moved, changes, censoring_competes, censoring_competes)
         self.edges = cohort.plan.grid.ends(np.append(cohort.t[0] - 1, cohort.t))
         # Runs of strata whose event times fit in memory together.
         events = cohort.batches.total(_count_events, self.strata)
@@ -101,32 +150,37 @@ class Curve:
         is_at_zero = bool((self.slots.shares[: counts[0]] == 0).any())
         self.strata = replace(self.strata, parts_time_zero=is_at_zero and "start" not in moved.values())
 
-    def steps(self, weighting: Weighting | None, reweight: Reweight | None = None) -> Steps:
+    def steps(
+        self, weighting: Weighting, truncation: Truncation | None = None, reweight: Reweight | None = None
+    ) -> Steps:
         (ends, shares), strata, found = self.slots, self.strata, []
         for begin, end in self.windows:
             slots = Slots(ends.clip(ends[begin], ends[end]) - ends[begin], shares[ends[begin] : ends[end]])
-            found.append(self.cohort.parts.total(_sums, strata, slots, weighting, reweight))
+            found.append(self.cohort.parts.total(_sums, strata, slots, weighting, truncation, reweight))
         sums = np.concatenate([own for own, _ in found])
         risks, time_lost = np.zeros((2, strata.curves, strata.intervals, strata.events))
         limit_products(self.slots, sums, self.edges - self.edges[0], risks, time_lost, np.empty((0, 0, 0)))
         return Steps(sums, risks, time_lost, max(int(terms.value) for _, terms in found))
 
-    def known_steps(self, weighting: Weighting) -> Steps:
-        """With NaN from where somebody of a curve has no weight, as their hazard is unknown or 1."""
-        steps = self.steps(weighting)
-        if any(cause.may_lack_weights for cause in weighting.causes):
-            first = -self.cohort.batches.total(_first_without_weight, self.strata, weighting).value
-            unknown = np.append(first.min(), first[1:])[:, None] <= np.arange(self.strata.intervals)
-            steps.risks[unknown] = steps.time_lost[unknown] = np.nan
-        return steps
+    def first_without_weight(self, weighting: Weighting) -> tuple[Array, Array]:
+        """By curve: the first interval in which somebody's hazard is unknown or 1, and the first in which its strategy
+        prescribes what cannot happen."""
+        if not weighting.may_lack_weights:
+            return (np.full(self.strata.curves, self.strata.intervals),) * 2
+        censoring, treatment = -self.cohort.batches.total(_first_without_weight, self.strata, weighting).value
+        return censoring, treatment
+
+
+def from_on(first: Array, intervals: int) -> Array:
+    """By [curve, interval]."""
+    return first[:, None] <= np.arange(intervals)
 
 
 def _events(batch: Batch, strata: Strata) -> tuple[Array, Array]:
     """Each event's strata, with its share of the interval."""
-    own = strata.stretches(batch)
-    sides = _sides(own)
-    stretch, side = ((own.outcome < 0)[:, None] & (sides >= 0)).nonzero()
-    return sides[stretch, side] * strata.intervals + own.exit[stretch], own.exit_share[stretch]
+    found = [own.where(own.outcome < 0) for own, _ in strata.sides(batch)]
+    strata_of = [own.curve * strata.intervals + own.exit for own in found]
+    return np.concatenate(strata_of), np.concatenate([own.exit_share for own in found])
 
 
 def _count_events(batch: Batch, strata: Strata) -> Array:
@@ -140,19 +194,27 @@ def _event_times(batch: Batch, strata: Strata, window: range) -> list[Array]:
 
 
 def _first_without_weight(batch: Batch, strata: Strata, weighting: Weighting) -> Largest:
-    """Negated: among those in no group, and then in each group."""
-    own, first = strata.stretches(batch), np.full(strata.curves, strata.intervals)
-    if len(rows := (~np.isfinite(weighting.path(batch).through)).nonzero()[0]):
-        people = batch.person[batch.start.searchsorted(rows, side="right") - 1]
-        np.minimum.at(first, np.append(own.group + 1, 0)[own.person.searchsorted(people)], batch.intervals[rows])
+    """Negated."""
+    assert batch.stretches is not None
+    paths, first = Paths(batch, weighting), np.full((2, strata.curves), strata.intervals)
+    rows = (~np.isfinite(paths.path.through)).nonzero()[0]
+    spells = batch.start.searchsorted(rows, side="right") - 1
+    t = batch.first[spells] + rows - batch.start[spells]
+    groups = np.append(batch.stretches.curve, 0)[batch.stretches.person.searchsorted(batch.person[spells])]
+    np.minimum.at(first[0], groups, t)
+    first[0, 0] = first[0].min()
+    for strategy in range(strata.curves - 1 if weighting.treatment.models else 0):
+        follows, leaves = following(batch, strategy, bool(strata.treatment_changes))
+        impossible = (follows | leaves) & paths.assignment.is_impossible(strategy)
+        first[:, 1 + strategy] = [
+            own.min(initial=strata.intervals) for own in (t[follows[spells]], batch.first[impossible])
+        ]
     return Largest(-first)
 
 
-def _sums(
-    part: Part, strata: Strata, slots: Slots, weighting: Weighting | None, reweight: Reweight | None
-) -> tuple[Array, Largest]:
+def _sums(part: Part, strata: Strata, slots: Slots, *weights: Any) -> tuple[Array, Largest]:
     whole, terms, pieces = np.zeros((len(strata), MOST_TERMS)), 1, [np.empty((0, 4))]
-    for own_whole, own_pieces, own_terms in part.each(_series, strata, slots, weighting, reweight):
+    for own_whole, own_pieces, own_terms in part.each(_series, strata, slots, *weights):
         whole[:, :own_terms] += own_whole
         pieces, terms = pieces + own_pieces, max(terms, own_terms)
     found, sums = np.concatenate(pieces), np.zeros((len(slots.shares), 1 + strata.events))
@@ -161,18 +223,21 @@ def _sums(
 
 
 def _series(
-    batch: Batch, strata: Strata, slots: Slots, weighting: Weighting | None, reweight: Reweight | None
+    batch: Batch,
+    strata: Strata,
+    slots: Slots,
+    weighting: Weighting,
+    truncation: Truncation | None,
+    reweight: Reweight | None,
 ) -> tuple[Array, list[Array], int]:
     whole, pieces, most = np.zeros((len(strata), MOST_TERMS)), [], 1
     for piece in (reweight(batch) if reweight else batch).pieces(UNITS_AT_A_TIME):
-        own, curves = strata.sojourns(piece, weighting)
-        terms = series_length(own.slope)
-        room = np.empty(
-            (2 * (np.count_nonzero(own.begin >= 0) + np.count_nonzero((own.end < 1) | (own.outcome < 0))), 4)
-        )
-        count = _add_sojourns(own, curves, strata.intervals, slots, reciprocals(terms), whole, room)
-        pieces.append(room[:count].copy())
-        most = max(most, terms)
+        for _, own in strata.sojourns(Paths(piece, weighting), truncation):
+            terms = series_length(own.slope)
+            room = np.empty((np.count_nonzero(own.begin >= 0) + np.count_nonzero((own.end < 1) | (own.outcome < 0)), 4))
+            count = _add_sojourns(own, slots, reciprocals(terms), whole, room)
+            pieces.append(room[:count].copy())
+            most = max(most, terms)
     return whole[:, :most], pieces, most
 
 
@@ -213,27 +278,21 @@ def _add_piece(pieces: Array, n: int, slot: int, level: float, slope: float, eve
 
 
 @compiled
-def _add_sojourns(
-    own: Sojourns, curves: Array, intervals: int, slots: Slots, reciprocals: Array, whole: Array, pieces: Array
-) -> int:
+def _add_sojourns(own: Sojourns, slots: Slots, reciprocals: Array, whole: Array, pieces: Array) -> int:
     """Those at risk to a stratum's last slot go into `whole`. Any other end, or a late start with its level negated,
     is a piece that counts up to a slot."""
-    (_, t, begin, end, outcome, _, level, slope), (ends, shares) = own, slots
+    (_, strata, begin, end, outcome, _, _, level, slope), (ends, shares) = own, slots
     n = 0
-    for i in range(len(t)):
-        for side in range(2):
-            stratum = curves[i, side] * intervals + t[i]
-            if curves[i, side] < 0 or ends[stratum] == ends[stratum + 1]:
-                continue
-            low, high = slots_until(ends, shares, stratum, begin[i]), slots_until(ends, shares, stratum, end[i])
-            if low == high:
-                continue
-            if low > ends[stratum]:
-                n = _add_piece(pieces, n, low - 1, -level[i], slope[i], 0)
-            if high < ends[stratum + 1] or outcome[i] < 0:
-                n = _add_piece(pieces, n, high - 1, level[i], slope[i], -outcome[i])
-            else:
-                _add_series(whole, stratum, level[i], slope[i], reciprocals)
+    for i, stratum in enumerate(strata):
+        low, high = slots_until(ends, shares, stratum, begin[i]), slots_until(ends, shares, stratum, end[i])
+        if low == high:
+            continue
+        if low > ends[stratum]:
+            n = _add_piece(pieces, n, low - 1, -level[i], slope[i], 0)
+        if high < ends[stratum + 1] or outcome[i] < 0:
+            n = _add_piece(pieces, n, high - 1, level[i], slope[i], -outcome[i])
+        else:
+            _add_series(whole, stratum, level[i], slope[i], reciprocals)
     return n
 
 

@@ -1,40 +1,68 @@
-"""The variance of any estimand that is made of weighted rows, allowing for the weights being estimated.
+"""The variance of anything that is made of weighted rows, allowing for every model that was fitted on the way.
 
 A unit's influence is the derivative by its weight: directly, and through each model's coefficients. That is
-direct + gradient @ inverse information @ score. The gradient is a sum over everybody, so one pass adds up the
-squares and products of the two parts, and they are put together afterwards.
+direct + gradient @ bread @ scores. The gradient and the bread are sums over everybody, so one pass adds up the
+squares and products of the direct part and the scores, and they are put together afterwards.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from riskset.engine.totals import Array
 from riskset.glm.batch import Batch, Batches
-from riskset.glm.compiled import compiled
+from riskset.glm.predictor import Predictor
 from riskset.glm.scores import ENOUGH_UNITS
-from riskset.glm.sums import unit_scores
-from riskset.weights.gradient import Effects, add_gradient
-from riskset.weights.paths import Weighting
-from riskset.weights.sojourns import Sojourns
+from riskset.glm.sums import scores_of
+from riskset.weights.paths import Paths, Weighting
 
 VALUES_AT_A_TIME = 1 << 19
 
 
+class Direct(NamedTuple):
+    """Some units' direct influence on the outputs of one curve."""
+
+    curve: int
+    units: Array
+    lines: Array
+
+
 class Estimand(Protocol):
-    """Some outputs for each of several curves, of which curve 0 is everyone's."""
+    """Some outputs for each of several curves."""
 
     @property
-    def shape(self) -> tuple[int, int, int]:
-        """Curves, intervals and channels."""
+    def shape(self) -> tuple[int, int]:
+        """Curves and outputs."""
         ...
 
-    def effects(self, batch: Batch, weighting: Weighting) -> tuple[Sojourns, Effects]: ...
-
-    def outputs(self, curves: Array, changes: Array) -> Array:
-        """From [line, interval, channel] to the change in each output, where each line is of one curve."""
+    @property
+    def lines(self) -> int:
+        """How many sums it is made of."""
         ...
+
+    def add(self, paths: Paths, gradients: Mapping[str, Array]) -> Iterable[Direct]:
+        """Adds to the sums' gradient by each model's parameters, as [line, parameter]."""
+        ...
+
+    def outputs(self, curve: int, gradient: Array) -> Array:
+        """From the gradient of the sums to that of a curve's outputs."""
+        ...
+
+
+class Weighted(Protocol):
+    """Models that are fitted on weighted rows."""
+
+    def scores(self, paths: Paths, crossed: Mapping[tuple[str, str], Array]) -> Iterable[tuple[str, Array, Array]]:
+        """Each one's name, units and their scores. Adds to its score's gradient by each of the weights' models."""
+        ...
+
+
+class Model(NamedTuple):
+    predictor: Predictor
+    inverse: Array  # of its information
+    kind: str  # censoring, treatment or outcome
 
 
 class Variances(NamedTuple):
@@ -42,100 +70,132 @@ class Variances(NamedTuple):
 
     own: Array
     with_reference: Array
+
+
+class Influences(NamedTuple):
+    variances: list[Variances]
+    covariances: dict[str, tuple[Array, Array]]  # of each outcome model: in full, and were its weights fixed
     units: float
 
 
-class _Sums(NamedTuple):
+class _Moments(NamedTuple):
     squares: Array  # [curve, output]: of the direct influences,
     with_reference: Array  # their products with the reference curve's,
     with_scores: Array  # and with the scores, [curve, output, parameter]
+    units: Array  # of each curve
+    gradients: dict[str, Array]
+
+
+class _Sums(NamedTuple):
+    moments: tuple[_Moments, ...]
     meat: Array
-    gradients: tuple[Array, ...]  # each model's, [curve, interval, channel, parameter]
-    units: Array  # in the risk sets, and then of each curve
+    crossed: dict[tuple[str, str], Array]
+    units: Array  # in the risk sets
 
 
-def variances(
-    batches: Batches, estimand: Estimand, weighting: Weighting, inverses: Sequence[Array], reference: int
-) -> Variances:
-    """`inverses` are those of the causes' information."""
-    sums, (curves, _, _) = batches.total(_sums, estimand, weighting, reference), estimand.shape
+class Study(NamedTuple):
+    weighting: Weighting
+    models: Mapping[str, Model]  # all that the estimands and the outcome's rows rest on
+    outcome: Weighted | None
+    estimands: Sequence[tuple[Estimand, int]]  # each with its reference curve
 
-    def through(curve: int) -> Array:
-        """[output, parameter]: the influence of a unit of score."""
-        own = [gradient[curve].transpose(2, 0, 1).copy() for gradient in sums.gradients]
-        return np.hstack(
-            [estimand.outputs(np.full(len(one), curve), one).T @ a for one, a in zip(own, inverses, strict=True)]
+    @property
+    def places(self) -> dict[str, slice]:
+        """Of each model's parameters among them all."""
+        ends = accumulate(len(model.inverse) for model in self.models.values())
+        return {
+            name: slice(end - len(own.inverse), end) for (name, own), end in zip(self.models.items(), ends, strict=True)
+        }
+
+
+def influences(batches: Batches, study: Study) -> Influences:
+    sums, places = batches.total(_sums, study), study.places
+    bread, units = np.zeros_like(sums.meat), float(sums.units[0])
+    correction = units / max(units - 1, 1)
+    for name, model in study.models.items():
+        bread[places[name], places[name]] = model.inverse
+    for (name, other), crossed in sums.crossed.items():
+        bread[places[name], places[other]] = study.models[name].inverse @ crossed @ study.models[other].inverse
+
+    def variances(estimand: Estimand, reference: int, moments: _Moments) -> Variances:
+        def through(curve: int) -> Array:
+            """[output, parameter]: the influence of a unit of score."""
+            return np.hstack([estimand.outputs(curve, own) for own in moments.gradients.values()]) @ bread
+
+        def covariance(direct: Array, curve: int, one: Array, other_curve: int, other: Array) -> Array:
+            products = one * moments.with_scores[other_curve] + other * (moments.with_scores[curve] + one @ sums.meat)
+            return direct + products.sum(axis=1)
+
+        found, of_reference = np.empty((2, *estimand.shape)), through(reference)
+        for curve in range(estimand.shape[0]):
+            own = through(curve)
+            found[0, curve] = covariance(moments.squares[curve], curve, own, curve, own).clip(0)
+            found[1, curve] = covariance(moments.with_reference[curve], curve, own, reference, of_reference)
+        found[:, moments.units < 2] = np.nan
+        return Variances(*found * correction)
+
+    def covariances(own: slice) -> tuple[Array, Array]:
+        full, fixed = bread[own] @ sums.meat @ bread[own].T, bread[own, own] @ sums.meat[own, own] @ bread[own, own]
+        return full * correction, fixed * correction
+
+    with np.errstate(invalid="ignore", over="ignore"):
+        return Influences(
+            [variances(*own, moments) for own, moments in zip(study.estimands, sums.moments, strict=True)],
+            {name: covariances(places[name]) for name, model in study.models.items() if model.kind == "outcome"},
+            units,
         )
 
-    def covariance(direct: Array, curve: int, one: Array, other_curve: int, other: Array) -> Array:
-        return direct + (one * sums.with_scores[other_curve] + other * (sums.with_scores[curve] + one @ sums.meat)).sum(
-            axis=1
-        )
 
-    found, of_reference, units = np.empty((2, *sums.squares.shape)), through(reference), sums.units[0]
-    for curve in range(curves):
-        own = through(curve)
-        found[0, curve] = covariance(sums.squares[curve], curve, own, curve, own).clip(0)
-        found[1, curve] = covariance(sums.with_reference[curve], curve, own, reference, of_reference)
-    found[:, sums.units[1:] < 2] = np.nan
-    found *= units / max(units - 1, 1)
-    return Variances(found[0], found[1], units)
+def _sums(batch: Batch, study: Study) -> _Sums:
+    sizes = {name: len(model.inverse) for name, model in study.models.items()}
+    size, outcomes = sum(sizes.values()), [name for name, model in study.models.items() if model.kind == "outcome"]
 
+    def moments(estimand: Estimand) -> _Moments:
+        shape, gradients = estimand.shape, {name: np.zeros((estimand.lines, own)) for name, own in sizes.items()}
+        return _Moments(np.zeros(shape), np.zeros(shape), np.zeros((*shape, size)), np.zeros(shape[0]), gradients)
 
-def _sums(batch: Batch, estimand: Estimand, weighting: Weighting, reference: int) -> _Sums:
-    (curves, intervals, channels), sizes = estimand.shape, [len(cause.predictor.design) for cause in weighting.causes]
-    outputs, size = estimand.outputs(np.zeros(1, int), np.zeros((1, intervals, channels))).shape[1], sum(sizes)
-    sums = _Sums(
-        squares=np.zeros((curves, outputs)),
-        with_reference=np.zeros((curves, outputs)),
-        with_scores=np.zeros((curves, outputs, size)),
-        meat=np.zeros((size, size)),
-        gradients=tuple(np.zeros((curves, intervals, channels, own)) for own in sizes),
-        units=np.zeros(1 + curves),
-    )
-    most = max(VALUES_AT_A_TIME // (2 * intervals * channels + size), min(size, ENOUGH_UNITS) // 4, 1)
+    crossed = {
+        (one, other): np.zeros((sizes[one], sizes[other]))
+        for one in outcomes
+        for other in sizes
+        if other not in outcomes
+    }
+    sums = _Sums(tuple(moments(own) for own, _ in study.estimands), np.zeros((size, size)), crossed, np.zeros(1))
+    width = size + sum(4 * own.shape[1] for own, _ in study.estimands)
     # Where some have no weight, the outputs are not known, and neither are their variances.
     with np.errstate(invalid="ignore", over="ignore"):
-        for piece in batch.pieces(most):
-            _add_piece(piece, estimand, weighting, reference, sums)
+        for piece in batch.pieces(max(VALUES_AT_A_TIME // max(width, 1), min(size, ENOUGH_UNITS) // 4, 1)):
+            _add_piece(Paths(piece, study.weighting), study, sums)
     return sums
 
 
-def _add_piece(batch: Batch, estimand: Estimand, weighting: Weighting, reference: int, sums: _Sums) -> None:
-    stretches, (curves, intervals, channels) = batch.stretches, estimand.shape
-    assert stretches is not None
-    own, effects = estimand.effects(batch, weighting)
-    at_risk = np.unique(batch.unit)
-    units = np.union1d(at_risk, stretches.unit)
-    scores = np.zeros((len(units), len(sums.meat)))
-    if len(batch):
-        scores[units.searchsorted(at_risk)] = np.hstack([unit_scores(batch, one.predictor) for one in weighting.causes])
-        for cause, gradient in zip(weighting.causes, sums.gradients, strict=True):
-            add_gradient(batch, cause, own, effects, gradient)
-
-    # A line is a unit in a curve, and they are in order of curve.
-    unit = units.searchsorted(stretches.unit)
-    keys, lines = np.unique(np.stack([unit, (stretches.group + 1) * len(units) + unit], axis=1), return_inverse=True)
-    changes, (line_curve, line_unit) = np.zeros((len(keys), intervals, channels)), np.divmod(keys, len(units))
-    _add_direct(own.stretch, own.t, lines.reshape(-1, 2), effects, changes)
-    direct, ends = estimand.outputs(line_curve, changes), line_curve.searchsorted(np.arange(curves + 1))
-    referring = slice(ends[reference], ends[reference + 1])
-    for curve in np.unique(line_curve):
-        its = slice(ends[curve], ends[curve + 1])
-        sums.squares[curve] += np.einsum("ij,ij->j", direct[its], direct[its])
-        sums.with_scores[curve] += direct[its].T @ scores[line_unit[its]]
-        if curve not in (0, reference):
-            _, here, there = np.intersect1d(line_unit[its], line_unit[referring], True, True)
-            sums.with_reference[curve] += np.einsum("ij,ij->j", direct[its][here], direct[referring][there])
+def _add_piece(paths: Paths, study: Study, sums: _Sums) -> None:
+    batch, places = paths.batch, study.places
+    opens = np.diff(batch.unit, prepend=-1) != 0
+    at_risk = batch.unit[opens]
+    units = np.union1d(at_risk, batch.stretches.unit) if batch.stretches else at_risk
+    # n people on one path have n times the influence, but only n times its square.
+    scores, counts, lines = np.zeros((len(units), len(sums.meat))), np.ones(len(units)), units.searchsorted(at_risk)
+    if batch.stretches:
+        counts[units.searchsorted(batch.stretches.unit)] = batch.stretches.people
+    for name, (predictor, _, kind) in study.models.items():
+        if kind != "outcome" and len(predictor.design):
+            scores[lines, places[name]] = scores_of(batch.first_rows() if kind == "treatment" else batch, predictor)[0]
+    for name, own_units, own in study.outcome.scores(paths, sums.crossed) if study.outcome else ():
+        scores[units.searchsorted(own_units), places[name]] = own
     sums.meat[...] += scores.T @ scores
-    sums.units[...] += [len(at_risk), *np.diff(ends)]
+    sums.units[...] += batch.count[opens].sum()
 
-
-@compiled
-def _add_direct(stretch: Array, t: Array, lines: Array, effects: Effects, changes: Array) -> None:
-    """A unit's weight multiplies its sojourns', so its direct influence is the sum of their effects."""
-    curves, of_level, _ = effects
-    for i in range(len(t)):
-        for side in range(2):
-            for channel in range(changes.shape[2] if curves[i, side] >= 0 else 0):
-                changes[lines[stretch[i], side], t[i], channel] += of_level[i, side, channel]
+    for (estimand, reference), moments in zip(study.estimands, sums.moments, strict=True):
+        found = {
+            curve: (units.searchsorted(own), direct) for curve, own, direct in estimand.add(paths, moments.gradients)
+        }
+        for own, direct in found.values() if counts.max(initial=1) > 1 else ():
+            direct /= np.sqrt(counts[own])[:, None]
+        for curve, (own, direct) in found.items():
+            moments.squares[curve] += np.einsum("ij,ij->j", direct, direct)
+            moments.with_scores[curve] += direct.T @ (scores if len(own) == len(scores) else scores[own])
+            moments.units[curve] += counts[own].sum()
+            if curve != reference and reference in found:
+                _, here, there = np.intersect1d(own, found[reference][0], True, True)
+                moments.with_reference[curve] += np.einsum("ij,ij->j", direct[here], found[reference][1][there])

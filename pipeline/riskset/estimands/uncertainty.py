@@ -1,6 +1,6 @@
 """Standard errors and 95% limits of estimates by curve, and of their contrasts with a reference curve."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -27,6 +27,10 @@ class Normal:
     variance: Array
     with_reference: Array
     degrees_of_freedom: float
+
+    def of(self, outputs: slice) -> "Normal":
+        values, variance, shared = (own[:, outputs] for own in (self.values, self.variance, self.with_reference))
+        return replace(self, values=values, variance=variance, with_reference=shared)
 
     def own(self, scale: Scale) -> Spread:
         error = np.sqrt(self.variance)
@@ -62,6 +66,9 @@ class Percentiles:
     reference: int
     samples: Array
 
+    def of(self, outputs: slice) -> "Percentiles":
+        return replace(self, values=self.values[:, outputs], samples=self.samples[:, :, outputs])
+
     def own(self, scale: Scale) -> Spread:
         return _spread(self.samples)
 
@@ -70,6 +77,9 @@ class Percentiles:
 
     def ratio(self) -> Spread:
         return _spread(ratio(self.samples, self.samples[:, [self.reference]]))
+
+
+Limits = Normal | Percentiles
 
 
 def _spread(samples: Array) -> Spread:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-from riskset.config.analysis import Weights
 from riskset.engine.progress import Note
 from riskset.errors import ModelError
 from riskset.fits.fitted import Fitted
@@ -12,23 +11,26 @@ from riskset.glm.batch import Batches
 from riskset.glm.fit import estimate
 from riskset.glm.predictor import Predictor
 from riskset.glm.reweighting import Draw, Reweighted
+from riskset.risksets.cohort import Cohort
 
 T = TypeVar("T")
 
 
 def replicates(
-    batches: Batches,
+    cohort: Cohort,
     models: Sequence[Fitted],
     statistic: Callable[[Mapping[str, Predictor], Draw], T],
-    settings: Weights,
+    count: int,
+    seed: int,
     note: Note,
 ) -> Iterator[T]:
     """The statistic, from the refitted models by name, of each sample in which they can all be fitted."""
-    for replicate in range(settings.bootstrap):
-        note(f"bootstrap {replicate + 1} of {settings.bootstrap}")
-        sample = Reweighted(batches, draw := Draw(settings.seed, replicate))
+    for replicate in range(count):
+        note(f"bootstrap {replicate + 1} of {count}")
+        draw = Draw(seed, replicate)
         with suppress(ModelError):
-            fits = {
-                own.plan.name: estimate(sample, own.fit.problem, lambda _: None, own.fit.predictor) for own in models
-            }
-            yield statistic({name: found.predictor for name, found in fits.items()}, draw)
+            yield statistic({own.plan.name: refitted(own, cohort.rows_of(own.plan), draw) for own in models}, draw)
+
+
+def refitted(model: Fitted, batches: Batches, draw: Draw) -> Predictor:
+    return estimate(Reweighted(batches, draw), model.fit.problem, lambda _: None, model.fit.predictor).predictor

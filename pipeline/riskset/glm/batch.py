@@ -1,7 +1,7 @@
 """Spells as arrays, and sums over all the batches of a cohort."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -17,14 +17,18 @@ class Stretches(NamedTuple):
 
     person: Array
     unit: Array
-    group: Array
+    curve: Array  # that it counts in: 0 for everyone's, or its group's number from 1
     entry: Array
     entry_share: Array
     exit: Array
     exit_share: Array
     outcome: Array
+    people: Array  # how many share it
     weight: Array
     key: Array
+
+    def where(self, chosen: Array) -> "Stretches":
+        return Stretches(*(column[chosen] for column in self))
 
     def split(self, units: Array) -> list["Stretches"]:
         """Before each of these units."""
@@ -48,7 +52,7 @@ class Batch:
     facts: Mapping[str, Array]  # what responses are made of
     count: Array  # how many people share this path
     weight: Array  # their summed weight
-    row_weights: Array | None = None  # which multiply those
+    row_weights: Array | None = None  # which multiply those, and are positive in the rows at risk
     exposure: Array | None = None  # time observed in the last interval
     length: Array | None = None  # the interval's length, where that depends on the person's calendar
     key: Array | None = None  # a hash of the unit's id
@@ -62,15 +66,23 @@ class Batch:
         """Each row's interval."""
         return np.arange(self.start[-1]) + self.by_row(self.first - self.start[:-1])
 
+    @property
+    def opens(self) -> Array:
+        """Whether each spell is its person's first."""
+        return np.diff(self.person, prepend=-1) != 0
+
+    def first_rows(self) -> "Batch":
+        """With every spell cut to its first interval."""
+        return self if self.start[-1] == len(self) else replace(self, start=np.arange(len(self) + 1))
+
     def by_row(self, by_spell: Array) -> Array:
-        return np.repeat(by_spell, np.diff(self.start))
+        return by_spell.copy() if self.start[-1] == len(self) else np.repeat(by_spell, np.diff(self.start))
 
     def pieces(self, most_units: int) -> Iterator["Batch"]:
         """Smaller batches, with their stretches."""
-        assert self.stretches is not None
         cuts = np.diff(self.unit, prepend=-1).nonzero()[0][most_units::most_units]
         by_spell = {name: own for name, own in vars(self).items() if isinstance(own, np.ndarray)}
-        observed = self.stretches.split(self.unit[cuts])
+        observed = self.stretches.split(self.unit[cuts]) if self.stretches else [None] * (len(cuts) + 1)
         for (begin, end), stretches in zip(pairwise([0, *cuts, len(self)]), observed, strict=True):
             own: dict[str, Any] = {name: np.ascontiguousarray(one[..., begin:end]) for name, one in by_spell.items()}
             own |= {"start": self.start[begin : end + 1] - self.start[begin], "stretches": stretches}

@@ -84,6 +84,10 @@ class Design:
         """The parameters whose indicators, between them, cover every row once."""
         return slice(self.live.sum() if has_interval_intercepts(self.terms) else 1)
 
+    def of_spells(self, values: Array, spells: slice) -> tuple[Array, Array]:
+        """Their columns, and their places in the coded terms."""
+        return self.columns.of_spells(values, spells), self.places[self.cells.of_spells(values, spells)]
+
     def effects(self, beta: Array) -> Array:
         """effect[t, j] of the varying columns."""
         _, _, parameter, column, value = self.positions

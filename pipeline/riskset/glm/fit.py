@@ -1,6 +1,6 @@
 """One model, from its terms to its estimates: limits, identifiability, IRLS, variances."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from riskset.engine.progress import Note
 from riskset.engine.totals import Array
 from riskset.errors import ModelError, some
-from riskset.glm.batch import Batch, Batches
+from riskset.glm.batch import Batches
 from riskset.glm.clusters import single_cluster_directions
 from riskset.glm.design import Design
 from riskset.glm.identifiability import aliases
@@ -18,7 +18,6 @@ from riskset.glm.links import CLOGLOG, EXPONENTIAL, linear_predictor
 from riskset.glm.predictor import Predictor
 from riskset.glm.refusals import alias_messages, divergence_error
 from riskset.glm.response import Response
-from riskset.glm.reweighting import ByRow, Reweighted
 from riskset.glm.terms import INTERVAL, NUMERIC, Factor, Parameter, Space, Term, has_interval_intercepts, parameters
 
 MOST_SUMS_BY_INTERVAL = 50_000_000
@@ -33,10 +32,8 @@ class Problem:
     firth: bool
     clustered: bool = False  # whether a unit is a cluster, of which there may be few
     separate_by: Factor | None = None  # whose groups may each lack some of what the others have
-    row_weights: Callable[[Batch], Array] | None = None
-
-    def weighted(self, batches: Batches) -> Batches:
-        return Reweighted(batches, ByRow(self.row_weights)) if self.row_weights else batches
+    drops_aliases: bool = False  # instead of refusing them
+    about: str = "censoring"
 
 
 @dataclass(frozen=True)
@@ -62,6 +59,7 @@ class Fit(Estimate):
     covariance_model: Array
     inflation: Array
     single_cluster: Array  # directions, as columns, whose variance the sandwich cannot see
+    covariance_fixed_weights: Array | None = None  # where `covariance` allows for the rows' weights being estimated
 
     @property
     def degrees_of_freedom(self) -> float:
@@ -85,15 +83,12 @@ def fit(batches: Batches, problem: Problem, note: Note) -> Fit:
         covariance=meat.covariance(bread),
         covariance_model=bread,
         inflation=bread.diagonal() * point.information.diagonal(),
-        single_cluster=single_cluster_directions(problem.weighted(batches), point.predictor)
-        if is_checked
-        else bread[:, :0],
+        single_cluster=single_cluster_directions(batches, point.predictor) if is_checked else bread[:, :0],
     )
 
 
 def estimate(batches: Batches, problem: Problem, note: Note, resampling: Predictor | None = None) -> Estimate:
     """When `resampling` a fitted model, start from it, and drop the columns that the sample happens to lack."""
-    batches = problem.weighted(batches)
     hazards = [] if problem.firth else [0] if problem.link == EXPONENTIAL else [0, 1]
     seen = survey(batches, problem.response, problem.terms, problem.space, hazards)
     written = list(parameters(problem.terms, seen.present, seen.live))
@@ -108,7 +103,7 @@ def estimate(batches: Batches, problem: Problem, note: Note, resampling: Predict
     point = _start(batches, problem, seen, candidates, resampling)
     while aliased := _aliases(point):
         pooled = {own: others for own, others in aliased.items() if problem.separate_by not in problem.terms[own.term]}
-        if not resampling and pooled:
+        if pooled and not (resampling or problem.drops_aliases):
             _require_time_at_risk(batches, problem, seen, candidates, pooled)
             _refuse_unless_limits_explain(batches, problem, seen, written, pooled)
         candidates = [parameter for parameter in candidates if parameter not in aliased]
@@ -116,7 +111,7 @@ def estimate(batches: Batches, problem: Problem, note: Note, resampling: Predict
     try:
         point, iterations = (solve_firth if problem.firth else solve)(batches, point, note, errors=not resampling)
     except Divergence as divergence:
-        raise divergence_error(point.predictor.design, divergence) from None
+        raise divergence_error(point.predictor.design, divergence, problem.about) from None
     written = list(dict.fromkeys([*written, *infinite]))
     return Estimate(point, seen, sorted(written, key=lambda parameter: parameter.term), infinite, iterations)
 

@@ -61,6 +61,5 @@ def _worst_odds(batch: Batch, predictor: Predictor) -> Largest:
         fitted = np.repeat(block.fitted, lengths)
         ones = (within == fitted - 1) & np.repeat(rows.ones[block.spells], lengths)
         live = (within < fitted) & (block.odds > 0) & (block.odds < np.inf)
-        live &= True if batch.row_weights is None else batch.row_weights[block.rows] > 0
         worst = max(worst, block.odds[live & ~ones].max(initial=1), 1 / block.odds[live & ones].min(initial=1))
     return Largest(worst)

@@ -16,7 +16,7 @@ LINKS = {"logit": LOGIT, "cloglog": CLOGLOG, "exponential": EXPONENTIAL}
 
 
 class Observed(NamedTuple):
-    """Runs of rows with one weight, of which only the last can be a 1 or be observed in part."""
+    """Runs of rows, of which only the last can be a 1 or be observed in part."""
 
     first: Array
     start: Array
@@ -24,6 +24,8 @@ class Observed(NamedTuple):
     ones: Array
     weight: Array
     exposure: Array
+    row_weights: Array  # which multiply their run's, unless there are none
+    logs: Array  # with those, under logit: of 1 + odds
 
 
 def linear_predictor(link: int, hazard: Array, lengths: Array) -> Array:
@@ -48,8 +50,15 @@ def staying(link: int, odds: Array) -> Array:
     return np.reciprocal(result, out=result) if link == LOGIT else np.exp(result, out=result)
 
 
+def log_hazard_slope(link: int, odds: Array) -> Array:
+    """The derivative of log(hazard) by the linear predictor; 0 at a limit."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.where((odds > 0) & (odds < np.inf), 1 / (1 + odds) if link == LOGIT else odds / np.expm1(odds), 0)
+
+
 def log_staying_slope(link: int, staying: Array) -> Array:
-    """The derivative of -log(staying) by the linear predictor."""
+    """The derivative of -log(staying) by the linear predictor; 0 where that is 0 or unknown, and so held fixed."""
+    staying = staying if staying.min(initial=1) > 0 else np.where(staying > 0, staying, 1)
     return 1 - staying if link == LOGIT else -np.log(staying)
 
 
@@ -61,13 +70,18 @@ def likelihood(
 
     The information is the observed one, which Newton's method needs, or else the `expected` one.
     """
-    first, start, fitted, ones, weight, exposure = observed
+    first, start, fitted, ones, weight, exposure, row_weights, logs = observed
     total = 0.0
     product, product_weight = 1.0, 1.0  # under logit, one log serves many rows
     for s in range(len(first)):
         w, is_one = weight[s], ones[s] and fitted[s] > 0
         begin, end = unsigned(start[s]), unsigned(start[s] + fitted[s] - is_one)  # of the rows that are 0
-        if link == LOGIT:
+        if link == LOGIT and len(row_weights):
+            for row in range(begin, end):
+                stay, own = 1 / (1 + odds[row]), w * row_weights[row]
+                score[row], information[row] = -own * (odds[row] * stay), own * (odds[row] * stay) * stay
+                total -= own * logs[row]
+        elif link == LOGIT:
             if w != product_weight or product > 1e100:
                 total -= product_weight * log(product)
                 product, product_weight = 1.0, w
@@ -86,10 +100,12 @@ def likelihood(
                 own = odds[start[s] + k]
                 rate = own * (1.0 if link == CLOGLOG else lengths[first[s] + k] if k < fitted[s] - 1 else exposure[s])
                 share = own / expm1(own) if link == CLOGLOG and expected and own > 0 else 1.0
-                score[start[s] + k], information[start[s] + k] = -w * rate, w * rate * share
-                total -= w * rate
+                rate *= w * row_weights[start[s] + k] if len(row_weights) else w
+                score[start[s] + k], information[start[s] + k] = -rate, rate * share
+                total -= rate
         if not is_one:
             continue
+        w *= row_weights[end] if len(row_weights) else 1
         o, slope, curvature = odds[end], 0.0, 0.0
         if o == np.inf or o == 0:
             total += min(log(o), 0.0)

@@ -80,8 +80,7 @@ class Predictor:
         for spells in block_edges(batch, max(width, len(design.columns)), run):
             span = slice(batch.start[spells.start], batch.start[spells.stop])
             first, start = batch.first[spells], batch.start[spells.start : spells.stop + 1] - span.start
-            x = design.columns.of_spells(batch.values, spells)
-            places = design.places[design.cells.of_spells(batch.values, spells)]
+            x, places = design.of_spells(batch.values, spells)
             odds = np.empty(start[-1])
             _fill_odds(first, start, x, x @ slopes[: x.shape[1]], places, slopes, effects, baseline_odds, odds)
             self.limits.apply(batch, spells, start, odds)

@@ -10,6 +10,8 @@ from riskset.glm.identifiability import NOTICEABLE
 from riskset.glm.irls import Divergence
 from riskset.glm.terms import INTERVAL, NUMERIC, Parameter, Term
 
+IS_ONE = {"censoring": "is censored", "treatment": "is treated", "outcome": "has the event"}  # by what a model is about
+
 
 def alias_messages(terms: Sequence[Term], aliased: dict[Parameter, list[Parameter]]) -> list[str]:
     messages, thin = [], {}
@@ -41,19 +43,20 @@ def _interval_of(terms: Sequence[Term], parameter: Parameter) -> str | None:
     return None
 
 
-def divergence_error(design: Design, divergence: Divergence) -> ModelError:
+def divergence_error(design: Design, divergence: Divergence, about: str) -> ModelError:
     sizes = np.abs(divergence.direction)
     moving = [design.parameters[k] for k in np.argsort(-sizes) if sizes[k] > NOTICEABLE * sizes.max()]
     moving = [parameter for parameter in moving if parameter.of_spell] or moving
     names = some([parameter.name for parameter in moving], 10)
     intervals = list(dict.fromkeys(filter(None, (_interval_of(design.terms, p) for p in moving if p.of_spell))))
     thin = f" Too thin for effects of its own: interval {some(intervals, 20)}; use wider intervals." * bool(intervals)
+    firth = "Set penalty: firth (with link: logit), or remove" if about != "outcome" else "Remove"
     if divergence.separated:
         return ModelError(
-            f"Separation: {names} predicts perfectly who is censored in some rows, so no finite estimate exists. "
-            f"Set penalty: firth (with link: logit), or remove or coarsen the term.{thin}"
+            f"Separation: {names} predicts perfectly who {IS_ONE[about]} in some rows, so no finite estimate exists. "
+            f"{firth} or coarsen the term.{thin}"
         )
     return ModelError(
-        f"The fit did not converge: {names} kept moving. The terms are close to collinear or to separating the "
-        f"censored rows. Remove, centre or coarsen them, or set penalty: firth.{thin}"
+        f"The fit did not converge: {names} kept moving. The terms are close to collinear, or to predicting perfectly "
+        f"who {IS_ONE[about]}. {firth}, centre or coarsen them.{thin}"
     )

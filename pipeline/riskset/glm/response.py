@@ -29,6 +29,11 @@ class Response:
     needs: tuple[int, ...] = ()  # variables that may be missing, and without which there is no hazard
     follows: "Response | None" = None  # rows that are incomplete there are not fitted here either
 
+    @classmethod
+    def of_event(cls, number: int) -> "Response":
+        """Among the outcome's rows."""
+        return cls(f"at_risk_{number}", f"event_{number}")
+
     def rows(self, batch: Batch) -> Rows:
         eligible = np.ones(len(batch), np.int8) if self.eligible is None else batch.facts[self.eligible]
         incomplete = eligible < 0

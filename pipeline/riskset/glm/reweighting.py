@@ -1,4 +1,4 @@
-"""The same batches under other weights: for each row, or drawn for each independent unit."""
+"""The same batches in another light, such as under weights that are drawn for each independent unit."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -18,22 +18,14 @@ POISSON_CDF = np.cumsum([exp(-1) / factorial(k) for k in range(18)])
 @dataclass(frozen=True)
 class Reweighted:
     batches: Batches
-    reweight: Callable[[Batch], Batch]
+    reweight: Callable[[Any], Any]
 
     def total(self, function: Callable[..., T], *arguments: Any) -> T:
         return self.batches.total(_on_reweighted, self.reweight, function, *arguments)
 
 
-def _on_reweighted(batch: Batch, reweight: Callable[[Batch], Batch], function: Callable[..., T], *arguments: Any) -> T:
+def _on_reweighted(batch: Batch, reweight: Callable[[Any], Any], function: Callable[..., T], *arguments: Any) -> T:
     return function(reweight(batch), *arguments)
-
-
-@dataclass(frozen=True)
-class ByRow:
-    weights: Callable[[Batch], Array]
-
-    def __call__(self, batch: Batch) -> Batch:
-        return replace(batch, row_weights=self.weights(batch))
 
 
 @dataclass(frozen=True)

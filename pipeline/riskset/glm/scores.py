@@ -38,7 +38,8 @@ class UnitScores:
     def __init__(self, batch: Batch, run: slice, design: Design) -> None:
         self.batch, self.run, self.positions = batch, run, design.positions
         self.lines = np.cumsum(np.diff(batch.unit[run], prepend=-1) != 0) - 1
-        self.scores, self.counts = np.zeros((self.lines[-1] + 1, len(design))), np.zeros(self.lines[-1] + 1)
+        self.counts = np.zeros(self.lines.max(initial=-1) + 1)
+        self.scores = np.zeros((len(self.counts), len(design)))
 
     def add(self, block: Block, row_score: Array) -> None:
         lines = self.lines[block.begin - self.run.start :]
@@ -69,3 +70,20 @@ def _add(
         for m in range(places.shape[1]):
             if places[s, m] >= 0:
                 scores[line, places[s, m] + shift] += total
+
+
+def static_products(design: Design, x: Array, places: Array, lines: Array) -> Array:
+    """For each parameter, the sum over spells of its column times the spell's line; 0 for the parameters of time."""
+    products = np.zeros((len(design), lines.shape[1]))
+    products[design.static] = x[:, design.varying :].T @ lines
+    if places.size:
+        _add_by_place(places, design.positions.shift, np.ascontiguousarray(lines), products)
+    return products
+
+
+@compiled
+def _add_by_place(places: Array, shift: int, lines: Array, products: Array) -> None:
+    for s in range(len(places)):
+        for m in range(places.shape[1]):
+            for k in range(lines.shape[1] if places[s, m] >= 0 else 0):
+                products[places[s, m] + shift, k] += lines[s, k]

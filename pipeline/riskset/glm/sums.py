@@ -10,13 +10,14 @@ from riskset.glm.batch import Batch
 from riskset.glm.by_interval import IntervalSums, add_scaled
 from riskset.glm.compiled import compiled
 from riskset.glm.design import Design
-from riskset.glm.links import Observed, likelihood
+from riskset.glm.links import LOGIT, Observed, likelihood
 from riskset.glm.predictor import Block, Predictor
 from riskset.glm.response import Rows
 from riskset.glm.scores import Meat, UnitScores, unit_runs
 from riskset.glm.variance import row_variances
 
 Pair = tuple[Array, Array]
+NOTHING = np.empty(0)
 
 
 class Sums(NamedTuple):
@@ -59,12 +60,14 @@ def sums(batch: Batch, predictor: Predictor, final: bool = False, firth: Array |
     return Sums(log_likelihood, score_by_interval, by_interval.total, score, information, meat)
 
 
-def unit_scores(batch: Batch, predictor: Predictor) -> Array:
-    """Each unit's share of the score, as a line."""
+def scores_of(batch: Batch, predictor: Predictor) -> tuple[Array, Array]:
+    """Each unit's share of the score, as a line; and each row's, with respect to its linear predictor."""
     rows, units = predictor.response.rows(batch), UnitScores(batch, slice(0, len(batch)), predictor.design)
+    by_row = np.empty(batch.start[-1])
     for block in predictor.blocks(batch, rows):
-        units.add(block, _row_derivatives(batch, predictor, rows, block, True)[1])
-    return units.scores
+        by_row[block.rows] = _row_derivatives(batch, predictor, rows, block, True)[1]
+        units.add(block, by_row[block.rows])
+    return units.scores, by_row
 
 
 def _row_derivatives(
@@ -73,28 +76,12 @@ def _row_derivatives(
     """A block's log-likelihood, and each row's score and information with respect to its linear predictor."""
     spells = block.spells
     exposure = batch.weight if batch.exposure is None else batch.exposure  # read only under `exponential`
-    observed = Observed(
-        block.first, block.start, block.fitted, rows.ones[spells], batch.weight[spells], exposure[spells]
-    )
-    if batch.row_weights is not None:
-        observed = _row_by_row(observed, batch.row_weights[block.rows], predictor.lengths)
-    score, information = np.zeros((2, len(block.odds)))
-    return (
-        likelihood(predictor.link, expected, observed, predictor.lengths, block.odds, score, information),
-        score,
-        information,
-    )
-
-
-def _row_by_row(spells: Observed, weights: Array, lengths: Array) -> Observed:
-    spell = np.repeat(np.arange(len(spells.first)), np.diff(spells.start))
-    within = (np.arange(len(spell)) - spells.start[spell]).astype(np.int32)
-    t, is_last = spells.first[spell] + within, within == spells.fitted[spell] - 1
-    fitted = ((within < spells.fitted[spell]) & (weights > 0)).astype(np.int32)
-    exposure = np.where(is_last, spells.exposure[spell], lengths[t])
-    return Observed(
-        t, np.arange(len(t) + 1), fitted, is_last & spells.ones[spell], spells.weight[spell] * weights, exposure
-    )
+    weights = NOTHING if batch.row_weights is None else batch.row_weights[block.rows]
+    logs = np.log(1 + block.odds) if len(weights) and predictor.link == LOGIT else NOTHING  # NumPy's is vectorised
+    by_spell = block.first, block.start, block.fitted, rows.ones[spells], batch.weight[spells], exposure[spells]
+    observed, (score, information) = Observed(*by_spell, weights, logs), np.zeros((2, len(block.odds)))
+    total = likelihood(predictor.link, expected, observed, predictor.lengths, block.odds, score, information)
+    return total, score, information
 
 
 def derivatives(design: Design, total: Sums) -> tuple[Array, Array]:

@@ -29,10 +29,16 @@ class UserSQL:
     places: Mapping[int, str]  # the columns that it reads, by the byte at which each is named
     windows: frozenset[str] = frozenset()  # the functions that it takes OVER past
     compared: tuple[tuple[str, str | float], ...] = ()  # columns, each with a literal
+    lagged: frozenset[int] = frozenset()  # the places that read only an earlier row
 
     @property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(self.places.values()))
+
+    @property
+    def present(self) -> list[str]:
+        """The columns that it reads in its own row."""
+        return [name for place, name in self.places.items() if place not in self.lagged]
 
     def reading(self, sql_of: Callable[[str], str]) -> str:
         """The expression, with other SQL in place of each column's name."""
@@ -54,17 +60,18 @@ class Checker:
             tree = self._tree(text)
         except (ValueError, RecursionError) as error:
             raise ConfigError(f"{key}: '{text[:200]}' is no column, and no SQL expression either ({error}).") from None
-        places, windows = {}, set()
+        places, windows, lagged = {}, set(), set[int]()
         for node, bound in _walk(tree):
             if problem := self._problem(node, past):
                 raise ConfigError(f"{key}: {problem}")
             if node["class"] == "WINDOW":
                 windows.add(node["function_name"].lower())
+                lagged.update(own["query_location"] - len(BEFORE) for own, _ in _walk(_lagged(node)))
             elif (name := _column_named(node)) is not None and name.lower() not in bound:
                 places[place := node["query_location"] - len(BEFORE)] = name
                 if CLOCK_WORD.match(text.encode(), place):  # Keywords, which parse as columns.
                     raise ConfigError(f"{key}: {name} {UNREPEATABLE} A column of that name needs double quotes.")
-        return UserSQL(text, places, frozenset(windows), tuple(compared_with(tree)))
+        return UserSQL(text, places, frozenset(windows), tuple(compared_with(tree)), frozenset(lagged))
 
     def types_of(self, expressions: Mapping[str, str], columns: Mapping[str, str]) -> dict[str, str]:
         """Binds each key's SQL where there are no columns but these, so that it can read nothing unnoticed."""
@@ -158,6 +165,12 @@ def _column_named(node: Node) -> str | None:
     if node["class"] == "COLUMN_REF":
         return str(node["column_names"][0])
     return (node["catalog"] or node["schema"] or None) if node["class"] == "FUNCTION" else None
+
+
+def _lagged(window: Node) -> Node:
+    """The value of a lag, unless its offset is 0."""
+    value, offset, *_ = [argument["expression"] for argument in window["arguments"]] + [{}, {}]
+    return value if window["function_name"].lower() == "lag" and int(offset.get("literal", {"text": 1})["text"]) else {}
 
 
 def _arity(call: Node) -> int:

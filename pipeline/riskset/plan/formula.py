@@ -98,7 +98,7 @@ class _Parser:
 
     def formula(self) -> Formula:
         if "~" in (token.text for token in self.tokens[1:]):
-            self.fail("give only what follows the ~; the outcome is always censoring")
+            self.fail("give only what follows the ~, as the section says what is modelled")
         self.take("~")
         terms = self.sum() if self.next.kind != "end" else []
         if self.next.kind != "end":

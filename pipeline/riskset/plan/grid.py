@@ -58,8 +58,11 @@ class Grid:
 
     def start_of(self, t: str) -> str:
         """SQL for b[t-1], with every month at its mean length."""
-        own = self.nominal
-        return f"{literal(own.breaks)}[{t}]" if own.breaks else f"({t} - 1) * {literal(own.width)}"
+        return self.nominal.end_of(f"{t} - 1")
+
+    def end_of(self, t: str) -> str:
+        """SQL for b[t]."""
+        return f"{literal(self.breaks)}[{t} + 1]" if self.breaks else f"({t}) * {literal(self.width)}"
 
     def ends(self, t: Array) -> Array:
         """b[t]."""

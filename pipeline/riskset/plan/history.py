@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from riskset.config.analysis import Cause
 from riskset.config.quoting import column, generated, identifier
@@ -24,6 +25,7 @@ class Entry:
     sql: str
     reads: frozenset[str] = frozenset()
     type: str | None = None
+    present: frozenset[str] = frozenset()  # what it reads other than through lag
 
 
 @dataclass
@@ -44,6 +46,13 @@ class History:
             steps[-1][entry.column] = entry.sql
         return steps
 
+    def closure(self, columns: set[str], now: bool = False) -> set[str]:
+        """These and all the columns that they are made of, or those whose value `now` they are made of."""
+        found = set(columns)
+        for entry in reversed(self.entries):
+            found |= (entry.present if now else entry.reads) if entry.column in found else set()
+        return found
+
     def types(self, checker: Checker, given: Mapping[str, str]) -> dict[str, str]:
         """Of the `given` columns and every entry, so that an entry's errors come before the heavy work."""
         types = {"first_t": "INTEGER", **given}
@@ -51,6 +60,14 @@ class History:
             read = {name: types[name] for name in entry.reads} if not entry.type else {}
             types[entry.column] = entry.type or checker.types_of({entry.key: entry.sql}, read)[entry.key]
         return types
+
+
+class Bound(NamedTuple):
+    """Users' SQL on the history's columns."""
+
+    sql: str
+    columns: dict[str, str]  # that each of its names stands for
+    present: frozenset[str]  # those that it reads other than through lag
 
 
 class Names:
@@ -73,11 +90,12 @@ class Names:
         self.defined[generated(name)], self.history.columns[generated(name)] = name, generated(name)
         self.measured |= {generated(name)} if measured else set()
 
-    def derive(self, name: str, key: str, sql: str, reads: Iterable[str] = (), kind: str | None = None) -> None:
+    def derive(self, name: str, key: str, sql: str | Bound, reads: Iterable[str] = (), kind: str | None = None) -> None:
         """An entry of the history. From here on it stands for any column of its name."""
         is_taken = generated(name) in self.history.columns.keys() | self.followup.keys()
         own = generated(name, f"x{len(self.history.entries) + 1}" if is_taken else "x")
-        self.history.entries.append(Entry(own, key, sql, frozenset(reads), kind))
+        bound = sql if isinstance(sql, Bound) else Bound(sql, {column: column for column in reads}, frozenset(reads))
+        self.history.entries.append(Entry(own, key, bound.sql, frozenset(bound.columns.values()), kind, bound.present))
         self.defined[generated(name)], self.history.columns[generated(name)] = name, own
 
     def resolve(self, name: str, key: str) -> str:
@@ -119,31 +137,36 @@ class Names:
                 "t_means: interval; for the column, rename it in a query."
             )
 
-    def bound(self, text: str, key: str) -> tuple[str, dict[str, str]]:
-        """Users' SQL on the history's columns, and the column that each of its names stands for."""
+    def bound(self, text: str, key: str) -> Bound:
         checked = self.checker.check(text, key, past=True)
         columns = {name: self.resolve(name, key) for name in checked.columns}
         self.history.moves |= bool(checked.windows)
         self.history.lags |= "lag" in checked.windows
         self.compared += checked.compared
-        return checked.reading(lambda name: identifier(columns[name])), columns
+        sql = checked.reading(lambda name: identifier(columns[name]))
+        return Bound(sql, columns, frozenset(columns[name] for name in checked.present))
 
-    def condition(self, own: str, text: str, key: str) -> list[str]:
+    def expression(self, own: str, text: str, key: str, kind: str = "BOOLEAN") -> list[str]:
         """Adds the column `own`, and returns the names that it reads."""
-        sql, columns = self.bound(text, key)
-        self.history.entries.append(Entry(own, key, f"{sql}::BOOLEAN", frozenset(columns.values())))
+        sql, columns, present = self.bound(text, key)
+        self.history.entries.append(Entry(own, key, f"{sql}::{kind}", frozenset(columns.values()), None, present))
         return [name for name, held in columns.items() if held != "first_t"]
 
 
-def resolve_history(config: Config, names: Names, models: list[ModelPlan], person: str) -> list[str]:
-    """Adds the config's history to the measurements and records. Returns the names that `risk_set` shows."""
+def define_history(config: Config, names: Names) -> None:
+    """Adds the config's history to the measurements and records."""
     with collecting() as attempt:
         for name, text in config.history.items():
-            sql, columns, key = "NULL", dict[str, str](), f"history.{name}"
+            bound, key = Bound("NULL", {}, frozenset()), f"history.{name}"
             with attempt():
-                sql, columns = names.bound(text, key)
+                bound = names.bound(text, key)
             with attempt():
-                names.derive(own_name(name, key), key, sql, columns.values())
+                names.derive(own_name(name, key), key, bound)
+
+
+def resolve_models(config: Config, names: Names, models: list[ModelPlan], person: str) -> list[str]:
+    """Returns the names of the study's columns that the spells hold."""
+    with collecting() as attempt:
         shown = list(names.defined.values())
         for name, key in _columns_read(config, models):
             with attempt():
@@ -157,17 +180,18 @@ def resolve_history(config: Config, names: Names, models: list[ModelPlan], perso
                     names.mention_t(model.formula_key)
             with attempt():
                 if model.eligible and model.settings.eligible:
-                    read = names.condition(model.eligible, model.settings.eligible, f"{model.key}.eligible")
+                    read = names.expression(model.eligible, model.settings.eligible, f"{model.key}.eligible")
                     shown += [names.spelling(name) for name in read if generated(name) != generated(person)]
             with attempt():
                 if model.by_rule and isinstance(model.settings, Cause) and model.role == "cause":
-                    names.condition(f"rule_{model.cause}", str(model.settings.rule), f"{model.key}.rule")
+                    names.expression(f"rule_{model.cause}", str(model.settings.rule), f"{model.key}.rule")
     return list({generated(name): name for name in shown}.values())
 
 
 def _columns_read(config: Config, models: list[ModelPlan]) -> Iterator[tuple[str, str]]:
     for model in models:
         yield from ((name, model.formula_key) for name in model.columns)
+    yield from [(config.treatment.column, "treatment.column")] if config.treatment else []
     yield from ((name, "diagnostics.groups") for name in config.diagnostics.groups or ())
     if weights := config.weights:
         yield from ((name, "weights.balance") for name in weights.balance)

@@ -1,5 +1,6 @@
 """The models that a config asks for, numerators included."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -8,22 +9,32 @@ from riskset.config.quoting import generated
 from riskset.config.schema import Config
 from riskset.errors import ConfigError, collecting
 from riskset.plan.formula import Expression, Formula, Written, column, distinct, parse
+from riskset.plan.statuses import Statuses
 
 MOST_PARAMETERS = 6_000
 INTERVALS = replace(column("t"), kind="category")
+
+# A "model" is an alternative for the one cause of censoring, and a "cause" is one of several.
+Role = Literal["model", "cause", "numerator", "treatment", "outcome"]
 
 
 @dataclass(frozen=True)
 class ModelPlan:
     name: str
     key: str
-    role: Literal["model", "cause", "numerator"]  # an alternative for the one cause, one of several causes, or this
+    role: Role
     settings: Model
     terms: list[Written]  # the baseline first
     formula_key: str
-    cause: int
+    cause: int  # its number, or for an outcome model the event's
     is_for_weights: bool
     stabilises: "ModelPlan | None" = None  # the model that a numerator depends on
+
+    @property
+    def about(self) -> str:
+        """What its 1s are: censoring, treatment or outcome."""
+        role = (self.stabilises or self).role
+        return "censoring" if role in ("model", "cause") else role
 
     @property
     def by_rule(self) -> bool:
@@ -54,7 +65,7 @@ class ModelPlan:
 def plan_models(config: Config) -> list[ModelPlan]:
     """Each after those that it depends on."""
     models: list[ModelPlan] = []
-    role: Literal["model", "cause"] = "cause" if config.causes else "model"
+    role: Role = "cause" if config.causes else "model"
     with collecting() as attempt:
         for number, (name, settings) in enumerate(config.named_models.items(), 1):
             with attempt():
@@ -63,8 +74,9 @@ def plan_models(config: Config) -> list[ModelPlan]:
                 models.append(ModelPlan(name, key, role, settings, terms, f"{key}.formula", cause, cause == number))
     if config.weights:
         models += [_numerator(model, config.weights.numerator) for model in models if model.is_for_weights]
+    models += [*_treatment_models(config), *_outcome_models(config)]
     if len({model.name.strip().lower() for model in models}) < len(models):
-        raise ConfigError("Two models or numerators would share a name, letter case apart. Rename one.")
+        raise ConfigError("Two models would share a name, letter case apart. Rename one of models or causes.")
     return models
 
 
@@ -79,6 +91,36 @@ def _numerator(model: ModelPlan, default: str) -> ModelPlan:
     return ModelPlan(
         name, key, "numerator", settings, terms_of(settings, model.key, key), key, model.cause, True, model
     )
+
+
+def _treatment_models(config: Config) -> Iterator[ModelPlan]:
+    treatment, trials = config.treatment, config.trials
+    if treatment is None or (trials and trials.analysis == "intention_to_treat"):
+        return
+    names = ["initial"] * (not trials and treatment.first_row != "pooled")
+    for name in names + ["starting", "continuing"] * config.treatment_changes:
+        shared: dict[str, str] = {"link": treatment.link, "penalty": treatment.penalty}
+        shared["baseline"] = "1" if name == "initial" else treatment.baseline
+        settings, key = Model.model_validate(shared | {"formula": treatment.formula}), "treatment.formula"
+        yield (
+            model := ModelPlan(name, "treatment", "treatment", settings, terms_of(settings, "treatment"), key, 0, True)
+        )
+        if treatment.target == "everyone":
+            settings, key = Model.model_validate(shared | {"formula": treatment.numerator}), "treatment.numerator"
+            terms = terms_of(settings, "treatment", key)
+            yield ModelPlan(f"{name}_numerator", key, "numerator", settings, terms, key, 0, True, model)
+
+
+def _outcome_models(config: Config) -> Iterator[ModelPlan]:
+    if outcome := config.outcome:
+        written = outcome.formula or (config.compared and f"`{config.compared}`")
+        settings, events = (
+            Model(formula=written, baseline=outcome.baseline, link=outcome.link),
+            Statuses.of(config).events,
+        )
+        for number, event in enumerate(events, 1):
+            name, terms = f"outcome_{event}" if events[1:] else "outcome", terms_of(settings, "outcome")
+            yield ModelPlan(name, "outcome", "outcome", settings, terms, "outcome.formula", number, False)
 
 
 def _beside_splines(formula: Formula, baseline: list[Written]) -> list[Written]:

@@ -47,6 +47,7 @@ class Order:
     default_timing: Timing | None
     exits: Mapping[int, Exits]  # by cause, and of the EVENTS
     overrides: Mapping[int, Timing]
+    treated: str = ""  # SQL that follows a treatment's value, and says whether that means treated
 
     @property
     def only_intervals(self) -> bool:
@@ -90,21 +91,51 @@ class Order:
     @property
     def event_first(self) -> bool:
         """Whether an event's row is outside every cause's risk set, and so outside `risk_set`."""
-        by_status = [model for model in self.plan.models if not model.by_rule]
+        by_status = [model for model in self.plan.about("censoring") if not model.by_rule]
         return all(map(self.events_first, by_status)) if by_status else self.ties == "event_first"
 
     @cached_property
     def risk_set(self) -> Response:
         return Response(self._last_t("outcome < 0" * self.event_first), "outcome > 0")
 
+    @property
+    def is_treated(self) -> str:
+        assert self.plan.treatment is not None
+        return f"({identifier(self.plan.treatment.column)}{self.treated})"
+
+    @property
+    def is_first(self) -> str:
+        """Whether a spell starts with its person's first row."""
+        built = self.plan.built
+        return (
+            "treatment_before IS NULL" if "treatment_before" in built else "is_first" if "is_first" in built else "TRUE"
+        )
+
+    def assigns(self, model: ModelPlan) -> str:
+        """Whether the treatment in a spell's first row is this model's to predict. That comes before all else, so
+        censoring and events take no row away."""
+        has_initial = any(own.name == "initial" for own in self.plan.about("treatment"))
+        return {
+            "initial": self.is_first,
+            "starting": f"(treatment_before{self.treated}) IS {'FALSE' if has_initial else 'NOT TRUE'}",
+            "continuing": f"(treatment_before{self.treated}) IS TRUE",
+        }[(model.stabilises or model).name]
+
     def response(self, model: ModelPlan) -> Response:
+        """An outcome model's are the rows whose values it reads."""
+        if model.about == "treatment":
+            return Response(f"(first_t - 1 + ({self.assigns(model)})::INTEGER)", self.is_treated)
+        if model.about == "outcome":
+            return Response("(first_t - (trial_end IS NULL)::INTEGER)" if self.plan.trials else "last_t", "outcome < 0")
         eligible = model.eligible and identifier(model.eligible)
         return Response(self._last_t(self._is_outside(model)), f"outcome = {model.cause}", eligible)
 
     @cached_property
     def ends(self) -> dict[str, str]:
         """The spells' further `last_t` columns, each with the condition that takes a spell's last row away."""
-        conditions = dict.fromkeys(["outcome < 0" * self.event_first, *map(self._is_outside, self.plan.models)])
+        conditions = dict.fromkeys(
+            ["outcome < 0" * self.event_first, *map(self._is_outside, self.plan.about("censoring"))]
+        )
         return {f"last_t_{number}": own for number, own in enumerate(filter(None, conditions), 1)}
 
     def _last_t(self, is_outside: str) -> str:

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from riskset.config.comparison import Outcome, Trials
 from riskset.config.quoting import generated, identifier
+from riskset.plan.comparison import TreatmentPlan
 from riskset.plan.formula import Expression
 from riskset.plan.grid import MOST_INTERVALS, Grid
 from riskset.plan.history import START, History
@@ -76,7 +78,8 @@ class Plan:
     measurements: list[DatedTable]
     records: list[DatedTable]
     history: History
-    shown: list[str]  # the study's columns in risk_set
+    shown: list[str]  # the study's columns in the spells
+    hidden: list[str]  # those that are not in risk_set
     types: dict[str, str]  # of those, by generated name
 
     groups: list[Expression]  # for calibration, instead of the models' own
@@ -84,6 +87,12 @@ class Plan:
     weighted: bool
     group: Expression | None  # of the survival curve
     reported: list[int]  # the intervals that end at weights.times
+
+    treatment: TreatmentPlan | None
+    trials: Trials | None
+    outcome: Outcome | None
+    compared: str | None  # the column whose values the risks are given for
+    made_of_compared: list[str]  # the other columns that read its value in their own row
 
     @property
     def dated(self) -> list[DatedTable]:
@@ -106,10 +115,26 @@ class Plan:
         """The column of the independent unit."""
         return "cluster" if self.cluster else "id"
 
+    def about(self, subject: str) -> list[ModelPlan]:
+        return [model for model in self.models if model.about == subject]
+
     @property
     def causes(self) -> list[ModelPlan]:
         """One model for each cause of censoring: those that the weights are made of."""
-        return [model for model in self.models if model.is_for_weights and model.role != "numerator"]
+        return [model for model in self.about("censoring") if model.is_for_weights and not model.stabilises]
+
+    @property
+    def has_curve(self) -> bool:
+        return self.weighted and not self.trials
+
+    @property
+    def per_protocol(self) -> bool:
+        return self.trials is not None and self.trials.analysis == "per_protocol"
+
+    @property
+    def ends_early(self) -> bool:
+        """Whether the outcome's rows must know how much of their interval was observed."""
+        return bool(self.outcome or self.treatment) and self.layout in ("people", "spans")
 
     @property
     def rules(self) -> list[int]:
@@ -148,8 +173,15 @@ class Plan:
             built |= {"exposure": f"coalesce(observed, {LENGTH})"} | ({"length": LENGTH} if self.grid.calendar else {})
         if self.rules:
             built["broken_rule"] = f"CASE {' '.join(f'WHEN rule_{k} THEN {k}' for k in self.rules)} END"
-        return built
+        if treatment := self.treatment:
+            built |= treatment.built(built[treatment.column], self.one_spell_each)
+        if self.trials and treatment:
+            held = built[treatment.column]
+            built |= {"starts_trial": "starts_trial", "t_after": "lead(first_t) OVER past"}
+            built["switches_after"] = f"lead({held}) OVER past <> {held}"
+        return built | ({"share": "coalesce(share, 1)"} if self.ends_early else {})
 
     @property
     def factors(self) -> list[Expression]:
-        return list(dict.fromkeys([*(f for model in self.models for f in model.factors), *self.groups, *self.balance]))
+        others = [*self.groups, *self.balance, *(self.treatment.described if self.treatment else ())]
+        return list(dict.fromkeys([*(f for model in self.models for f in model.factors), *others]))

@@ -13,9 +13,10 @@ from riskset.engine.database import Database
 from riskset.errors import ConfigError, collecting
 from riskset.plan import formula, spellings
 from riskset.plan.clock import Clock, read_clock
+from riskset.plan.comparison import define_own_columns, made_of, require_sound_outcome, resolve_treatment
 from riskset.plan.expressions import Checker, UserSQL
 from riskset.plan.grid import Grid
-from riskset.plan.history import Names, own_name, resolve_history
+from riskset.plan.history import Names, define_history, own_name, resolve_models
 from riskset.plan.inputs import Input
 from riskset.plan.joining import join_covariates, misspelled_ids
 from riskset.plan.models import ModelPlan, plan_models
@@ -48,7 +49,15 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> tuple[Plan, 
     is_time = own.roles.get(own.find("t") or "") == "time"
     names = Names(checker, config, [name for name in own.columns if not is_time or name.lower() != "t"], _future(given))
     _define_dated(names, others)
-    shown = resolve_history(config, names, models, person)
+    with collecting() as attempt:
+        with attempt():
+            define_history(config, names)
+        with attempt():
+            hidden = define_own_columns(config, names, models)
+        with attempt():
+            shown = resolve_models(config, names, models, person)
+    treatment = resolve_treatment(config, names, models)
+    require_sound_outcome(config, models)
     for name in names.read:
         own.use(name, "value", "source")
     _note_comparisons(db, config, inputs, given, [*names.compared, *_compared_in_formulas(db, models)])
@@ -90,12 +99,18 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> tuple[Plan, 
         records=dated[len(config.measurements) :],
         history=names.history,
         shown=shown,
+        hidden=hidden,
         types={name: held[names.history.columns.get(name, name)] for name in map(generated, shown)},
         groups=[formula.column(name) for name in config.diagnostics.groups or ()],
         balance=[formula.column(name) for name in weights.balance] if weights else [],
         weighted=weights is not None,
         reported=sorted({grid.ending_at(time) for time in weights.times}) if weights else [],
         group=formula.column(weights.by.strip()) if weights and weights.by else None,
+        treatment=treatment,
+        trials=config.trials,
+        outcome=config.outcome,
+        compared=config.compared,
+        made_of_compared=made_of(names, config.compared, shown) if config.outcome else [],
     )
     return plan, questions
 
@@ -161,7 +176,9 @@ def _define_dated(names: Names, tables: Sequence[Input]) -> None:
                 if isinstance(spec := table.spec, Records):
                     name, summary = own_name(table.key.removeprefix("records."), table.key), SUMMARIES[spec.aggregate]
                     names.define(name, table.key)
-                    names.derive(name, table.key, summary.at_start.format(column(name)), kind=summary.type)
+                    names.derive(
+                        name, table.key, summary.at_start.format(column(name)), [generated(name)], summary.type
+                    )
                     names.history.moves |= spec.aggregate == "since_last"
 
 

@@ -17,7 +17,7 @@ from riskset.config.paths import is_same_file
 from riskset.config.quoting import literal
 from riskset.config.schema import Config
 from riskset.config.validation import validate
-from riskset.diagnostics.weight_findings import changes_within_people
+from riskset.diagnostics.weight_findings import changing_within_people
 from riskset.engine.templates import render
 from riskset.engine.totals import Array
 from riskset.errors import ConfigError, DataError, ids_of, some
@@ -191,7 +191,7 @@ def _marginal(applied: _Applied, probability: str) -> Array:
     profile, variable = cohort.profiles[factor.names[0]], cohort.space.index[factor.names[0]]
     if factor.is_category or not profile.complete or profile.lowest < 0:
         raise DataError(f"{probability} must be a number from 0 to 1 in every row. Correct it.")
-    if cohort.batches.total(changes_within_people, [variable]).any():
+    if changing_within_people(cohort, cohort.plan.groups):
         raise DataError(f"{probability} changes along a path. Give each row the probability of its whole path.")
     total, weighted = cohort.batches.total(marginal_sums, applied.predictor, variable)
     if (off := (np.abs(total - 1) > ROUNDED_PROBABILITIES) & (cohort.flow.at_risk > 0)).any():

@@ -44,7 +44,20 @@ class Layout:
         responses = [self.order.risk_set, *map(self.order.response, self.order.plan.models)]
         facts = {own.last_t: f"({own.last_t} - first_t + 1)::INTEGER" for own in responses} | {"last_t": LENGTH}
         conditions = [condition for own in responses for condition in (own.ones, own.eligible) if condition]
-        return facts | {condition: f"coalesce(({condition})::TINYINT, -1)::TINYINT" for condition in conditions}
+        facts |= {condition: f"coalesce(({condition})::TINYINT, -1)::TINYINT" for condition in conditions}
+        return facts | self._of_comparison
+
+    @property
+    def _of_comparison(self) -> dict[str, str]:
+        order, plan = self.order, self.order.plan
+        facts = {"share": "share::DOUBLE"} if plan.ends_early else {}
+        if plan.treatment:
+            facts |= {"treated": f"{order.is_treated}::TINYINT", "is_first": f"({order.is_first})::TINYINT"}
+        if plan.trials:
+            lengths = "coalesce(trial_end - first_t + 1, 0)::INTEGER"
+            return facts | {"trial_length": lengths, "deviates": "coalesce(deviates, FALSE)::TINYINT"}
+        chances = plan.treatment.chances if plan.treatment else ()
+        return facts | {f"chance_{k}": f"coalesce({sql}::DOUBLE, 'NaN'::DOUBLE)" for k, sql in enumerate(chances)}
 
 
 def make_batches(db: Database, part: Part, layout: Layout) -> Part:
@@ -84,8 +97,12 @@ def _read(db: Database, layout: Layout, relation: str, fields: dict[str, str], s
     start = np.zeros(len(places) + 1, np.int64)
     np.cumsum(known["last_t"], out=start[1:])
     fitting = db.budget.memory // (db.budget.threads * BYTES_PER_ROW_IN_FLIGHT)
-    most_rows = min(layout.batch_rows, max(min(fitting, start[-1] // ENOUGH_BATCHES + 1), FEWEST_ROWS))
-    edges = np.array(_edges(unit, start, most_rows, VALUES_PER_BATCH // (width + FIXED_COLUMNS)))
+    # The outcome's rows are made of a batch's: in every trial, or under each strategy.
+    plan = layout.order.plan
+    load = start * max(len(plan.treatment.strategies) if plan.treatment and plan.outcome else 1, 1)
+    load[1:] += np.cumsum(known["trial_length"]) if plan.trials else 0
+    most_rows = min(layout.batch_rows, max(min(fitting, load[-1] // ENOUGH_BATCHES + 1), FEWEST_ROWS))
+    edges = np.array(_edges(unit, load, most_rows, VALUES_PER_BATCH // (width + FIXED_COLUMNS)))
     values, done = np.empty(width * len(places)), 0
     while chunks:  # Each is let go as soon as its variables are in place.
         chunk = chunks.popleft()
@@ -93,8 +110,8 @@ def _read(db: Database, layout: Layout, relation: str, fields: dict[str, str], s
         for variable, name in enumerate(wide):
             _scatter(numbers_of(chunk[name]), own, edges, variable, width, values)
     observed: Sequence[Stretches | None] = [None] * (len(edges) - 1)
-    if layout.order.plan.weighted:
-        (group,) = layout.groups.variables.values() if layout.groups else ["NULL"]
+    if plan.has_curve:
+        (group,) = layout.groups.variables.values() if layout.groups and plan.group else ["NULL"]
         table = db.arrow("3_batches/03_stretches", group=group, first_t=layout.first_t, share=share)
         observed = Stretches(**columns_of(table)).split(unit[edges[1:-1]])
     ones = np.ones(np.diff(edges).max())

@@ -67,10 +67,14 @@ def build(part: Part, plan: Plan, audit: bool) -> Census:
             return census
         _make_histories(db, plan, clocks)
         db.run("2_risk_sets/15_excluded")
-        if plan.weighted:
+        _check_histories(db, plan, clocks, census)
+        if plan.trials:
+            db.run("2_risk_sets/16_trials", plan=plan)
+            census.counts.update(db.row("checks/treatment:outside_trials"))
+        if plan.has_curve:
             db.run("2_risk_sets/16_observed", plan=plan)
-        _count(db, plan, clocks, census)
-        part.keep(db, ["histories", "left_out", *["observed"] * plan.weighted])
+        census.counts.update(db.row("checks/spells"))
+        part.keep(db, ["histories", "left_out", *["observed"] * plan.has_curve])
         census.clocks.append(clocks)
     return census
 
@@ -159,24 +163,46 @@ def _make_histories(db: Database, plan: Plan, clocks: dict[str, str]) -> None:
     db.run("2_risk_sets/11_carried", plan=plan)
     if plan.exposure:
         db.run("2_risk_sets/12_exposures")
+    if plan.ends_early:
+        db.run("2_risk_sets/12_endings")
     db.run("2_risk_sets/13_histories", plan=plan)
     db.run("2_risk_sets/14_rules" if plan.rules else "2_risk_sets/14_no_rules")
 
 
-def _count(db: Database, plan: Plan, clocks: dict[str, str], census: Census) -> None:
-    census.counts.update(db.row("checks/spells"))
+def _check_histories(db: Database, plan: Plan, clocks: dict[str, str], census: Census) -> None:
     if census.counts.get("gaps"):
         census.returning.extend(Offence(row["people"], row["ids"]) for row in db.rows("checks/skipped_intervals"))
     if plan.measurements and plan.layout in ("people", "spans") and not plan.knows_censored_exit:
         tables = [table.name for table in plan.measurements]
         census.counts.update(db.row("checks/dated:exits_on_measurements", tables=tables))
-    if plan.rules and census.counts["events"] and (plan.dated or plan.layout == "spans"):
+    treatment, is_dated = plan.treatment, bool(plan.dated) or plan.layout == "spans"
+    for row in db.rows("checks/treatment:faults", plan=plan) if treatment else ():
+        census.offences["treatment", row["fault"]] = Offence(row["people"], row["ids"])
+    # Only the rows' own times can show that something came after a change of treatment within an interval.
+    sources, causes = (
+        (_dated_columns(plan, own) for own in (treatment.sources, treatment.causes)) if treatment else ([], [])
+    )
+    may_change = bool(treatment and treatment.changes and is_dated and sources)
+    if may_change and causes:
+        census.counts.update(db.row("checks/treatment:values_after_change", plan=plan, sources=sources, causes=causes))
+    is_followed = may_change and bool(plan.about("treatment"))
+    if (is_followed or (plan.rules and is_dated)) and EVENTS in census.exits:
         logged = len(db.log)
         db.run("checks/deviations:open")
         for table in plan.dated:
             db.run("2_risk_sets/08_dated", table=table)
         _make_histories(db, plan, clocks)
-        found = db.rows("checks/deviations:count")
+        census.events_after_deviation.update(
+            {row["cause"]: row["events"] for row in db.rows("checks/deviations:count")}
+        )
+        if is_followed:
+            census.counts.update(db.row("checks/treatment:events_after_change", plan=plan))
         db.run("checks/deviations:close")
-        census.events_after_deviation.update({row["cause"]: row["events"] for row in found})
         del db.log[logged:]  # A check is no part of the script that builds the risk sets.
+
+
+def _dated_columns(plan: Plan, columns: set[str]) -> list[tuple[DatedTable | None, str]]:
+    """Those that can change within an interval, each with its table, or None if that is the follow-up."""
+    held = {generated(name): table for table in plan.dated for name in table.columns or [str(table.variable)]}
+    own = dict.fromkeys(plan.followup.stated if plan.layout == "spans" else ())
+    return [(table, name) for name, table in (own | held).items() if name in columns]

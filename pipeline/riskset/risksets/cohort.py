@@ -12,19 +12,22 @@ from riskset.engine.database import Database
 from riskset.engine.parts import Part, PartBatches, Parts
 from riskset.engine.totals import Array, Largest, added
 from riskset.errors import ConfigError, DataError, some
+from riskset.glm.batch import Batch, Batches
 from riskset.glm.fit import Problem
 from riskset.glm.flow import Flow, flow
 from riskset.glm.links import LINKS
 from riskset.glm.profile import Profile, profiles
 from riskset.glm.response import Response
+from riskset.glm.reweighting import Reweighted
 from riskset.glm.terms import INTERVAL, Factor, Space, most_parameters, term_name
 from riskset.plan.formula import Expression
 from riskset.plan.models import INTERVALS, MOST_PARAMETERS, ModelPlan, separating
 from riskset.plan.order import Order
 from riskset.plan.plan import Plan
+from riskset.risksets.arms import Setting, settings
 from riskset.risksets.batching import Layout, make_batches
 from riskset.risksets.building import Census, define_grid, spells_of
-from riskset.risksets.factors import Frozen
+from riskset.risksets.factors import Frozen, over_time, position
 from riskset.risksets.knots import Sample, SpellValues, with_knots
 from riskset.risksets.risk_sets import RiskSets, Workspace
 
@@ -48,6 +51,8 @@ class Cohort:
     flow: Flow  # of the risk sets themselves, with censoring of any cause
     accounts: Accounts
     of_time: dict[str, Array]
+    batches: Batches
+    settings: list[Setting]  # of the outcome's variables, for each level that is compared
 
     @property
     def order(self) -> Order:
@@ -60,10 +65,6 @@ class Cohort:
     @property
     def plan(self) -> Plan:
         return self.risk_sets.plan
-
-    @property
-    def batches(self) -> PartBatches:
-        return PartBatches(self.parts)
 
     @cached_property
     def t(self) -> Array:
@@ -84,10 +85,16 @@ class Cohort:
         else:
             binary = bool(self.profiles[frozen.names[0]].binary)
         labels = frozen.labels if frozen.labels != () else ("",)
-        reference = frozen.reference(expression.reference)
+        reference = position(expression.reference, frozen.labels or (), f"The ref of C({expression.name})")
         return Factor(expression.name, frozen.names, expression.of_time, labels, reference, binary, expression.identity)
 
+    def rows_of(self, model: ModelPlan) -> Batches:
+        """Treatment is decided in a spell's first row."""
+        return Reweighted(self.batches, Batch.first_rows) if model.about == "treatment" else self.batches
+
     def response(self, model: ModelPlan) -> Response:
+        if model.about == "outcome":
+            return Response.of_event(model.cause)
         names = [name for factor in model.covariates for name in self.factors[factor].names]
         needs = tuple(self.space.index[name] for name in names if not self.profiles[name].complete)
         return Response(
@@ -115,7 +122,10 @@ class Cohort:
         settings = model.settings
         group = by_expression[separating(settings.by_group)] if settings.by_group else None
         link, firth = LINKS[settings.link], settings.penalty == "firth"
-        return Problem(terms, self.space, self.response(model), link, firth, self.plan.cluster, group)
+        # One formula serves several models of treatment, and a lag that varies in one may be constant in another.
+        is_shared = model.about == "treatment" and "treatment_before" in self.plan.built
+        response, clustered = self.response(model), self.plan.cluster
+        return Problem(terms, self.space, response, link, firth, clustered, group, is_shared, model.about)
 
 
 def prepare(
@@ -127,14 +137,18 @@ def prepare(
     """A stored model brings its own `frozen` factors and `intervals`, and needs every person apart."""
     plan, census, weights = risk_sets.plan, risk_sets.census, work.config.weights
     intervals, order, parts = intervals or census.intervals, risk_sets.order, risk_sets.parts
+    is_fitted = bool(census.counts["censored"] or plan.treatment or plan.outcome)
     with work.progress.step("aggregating"):
         factors = {key: factor for key, factor in risk_sets.factors.items() if not key.of_time} | dict(frozen or {})
         for key, factor in factors.items():
             if isinstance(key.knots, int) and not factor.knots:
-                factors[key] = with_knots(factor, SpellValues(parts, order, key), census.counts["censored"] > 0)
+                factors[key] = with_knots(factor, SpellValues(parts, order, key), is_fitted)
         variables = {
             name: sql for key, factor in factors.items() if not key.of_time for name, sql in factor.variables.items()
         }
+        of_outcome = {key: factors[key] for model in plan.about("outcome") for key in model.covariates}
+        under_levels, standing_in = settings(work.db, plan, of_outcome.values(), risk_sets.levels)
+        variables |= standing_in
         keyed, spells = plan.cluster or bool(weights and weights.bootstrap), census.counts["spells"] // len(parts.parts)
         batch_rows, keeps_ids = work.config.resources.batch_rows, frozen is not None
         layout = Layout(order, variables, spells, intervals.start, batch_rows, risk_sets.groups, keyed, keeps_ids)
@@ -151,12 +165,16 @@ def prepare(
                 f"Nobody is at risk at the start of any interval. Rows left out: {some(reasons)}. "
                 "Check the origin, the times and intervals."
             )
-        for key, factor in risk_sets.factors.items():
-            if key not in factors:
-                factors[key] = _frozen_in_time(work.db, factor, intervals, counted)
+        # A trial has a clock of its own.
+        timed = [
+            INTERVALS,
+            *(key for own in plan.models if not (plan.trials and own.about == "outcome") for key in own.factors),
+        ]
+        for key in (key for key in timed if key not in factors):
+            factors[key] = frozen_in_time(work.db, risk_sets.factors[key], intervals, counted.at_risk, is_fitted)
         of_time = time_variables(work.db, [f for key, f in factors.items() if key.of_time], intervals, counted.at_risk)
         found = dict(zip(variables, profiles(batches, len(variables)), strict=True))
-    return Cohort(risk_sets, parts, intervals, factors, found, counted, accounts, of_time)
+    return Cohort(risk_sets, parts, intervals, factors, found, counted, accounts, of_time, batches, under_levels)
 
 
 def _prepare_part(own: tuple[Part, dict[str, str]], layout: Layout) -> tuple[Part, Accounts]:
@@ -176,22 +194,16 @@ def _prepare_part(own: tuple[Part, dict[str, str]], layout: Layout) -> tuple[Par
         return make_batches(db, part, layout), accounts
 
 
-def _over_time(db: Database, expressions: Iterable[str], intervals: range) -> list[list[object]]:
-    numbered = {f"e_{number}": sql for number, sql in enumerate(expressions)}
-    rows = db.rows("3_batches/of_time", expressions=numbered, intervals=intervals)
-    return [[row[name] for row in rows] for name in numbered]
-
-
-def _frozen_in_time(db: Database, factor: Frozen, intervals: range, counted: Flow) -> Frozen:
+def frozen_in_time(db: Database, factor: Frozen, intervals: range, at_risk: Array, is_fitted: bool) -> Frozen:
     if factor.expression == INTERVALS:
         return factor.with_levels(intervals)
     if not factor.is_category and not isinstance(factor.expression.knots, int):
         return factor
-    (values,) = _over_time(db, [factor.value], intervals)
+    (values,) = over_time(db, [factor.value], intervals)
     if factor.is_category:
         return factor.with_levels({value for value in values if isinstance(value, str | float) and value == value})
     numbers = np.array(values, float)
-    return with_knots(factor, Sample(numbers, counted.at_risk * np.isfinite(numbers)), bool(counted.ones.any()))
+    return with_knots(factor, Sample(numbers, at_risk * np.isfinite(numbers)), is_fitted)
 
 
 def time_variables(db: Database, factors: Iterable[Frozen], intervals: range, at_risk: Array) -> dict[str, Array]:
@@ -199,7 +211,7 @@ def time_variables(db: Database, factors: Iterable[Frozen], intervals: range, at
     variables = {
         name: sql for factor in factors if factor.names != (INTERVAL,) for name, sql in factor.variables.items()
     }
-    for name, own in zip(variables, _over_time(db, variables.values(), intervals) if variables else (), strict=True):
+    for name, own in zip(variables, over_time(db, variables.values(), intervals) if variables else (), strict=True):
         values = np.array(own, float)
         if (broken := ~np.isfinite(values) & (at_risk > 0)).any():
             raise DataError(f"{name} is not finite at t = {intervals[broken.argmax()]}. Shift it, as in log(t + 1).")

@@ -13,14 +13,14 @@ from riskset.risksets.cohort import Cohort
 
 def require_fittable(cohort: Cohort) -> None:
     """Every model is checked before the first is fitted."""
-    for model in cohort.plan.models:
+    for model in (model for model in cohort.plan.models if model.about != "outcome"):
         cohort.problem(model)
     if problems := fitting_problems(cohort):
         raise DataError(*problems)
 
 
 def fitting_problems(cohort: Cohort) -> list[str]:
-    problems = [problem for model in cohort.plan.models for problem in row_problems(cohort, model)]
+    problems = list(dict.fromkeys(problem for model in cohort.plan.models for problem in row_problems(cohort, model)))
     if cohort.plan.cluster and len(cohort.batches.total(_some_units)) < 2:
         problems.append(
             "followup.cluster: everybody at risk is in one cluster, so no standard error can be estimated. "
@@ -50,13 +50,14 @@ def row_problems(cohort: Cohort, model: ModelPlan) -> Iterator[str]:
         elif fault == "broken":
             yield f"{model.key}: {name} is not finite in {where}. Correct the values, or change the transformation."
         elif model.settings.missing == "error":
-            yield f"{model.key}: {name} is missing in {where}. Fill it in under history, or set model.missing: drop."
+            or_drop = ", or set model.missing: drop" * (model.about == "censoring")
+            yield f"{model.key}: {name} is missing in {where}. Fill it in under history{or_drop}."
 
 
 def _offences(part: Part, order: Order, model: ModelPlan, suspects: dict[str, str]) -> dict[tuple[str, str], Offence]:
     response = order.response(model)
     # A numerator gives its factor to rows outside its risk sets too.
-    last_t = "last_t" if model.role == "numerator" else response.last_t
+    last_t = "last_t" if model.stabilises and model.about == "censoring" else response.last_t
     with spells_of(part, order) as db:
         rows = db.rows("checks/model_rows", last_t=last_t, response=response, suspects=suspects)
     return {(row["fault"], row["name"]): Offence(row["rows"], row["ids"]) for row in rows}

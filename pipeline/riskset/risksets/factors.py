@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from riskset.config.quoting import generated, literal
+from riskset.config.quoting import column, generated, literal
 from riskset.engine.database import Database
 from riskset.engine.parts import Part, Parts
 from riskset.errors import ConfigError, collecting, some, suggestion
@@ -60,6 +61,19 @@ class Frozen:
             sql = [f"(list_position({literal(self.levels)}, {self.value}) - 1)"]
         return {name: f"{own}::DOUBLE" for name, own in zip(self.names, sql, strict=True)}
 
+    def is_level(self, number: int) -> str:
+        """SQL that follows its value, and says whether that is this level."""
+        assert self.levels is not None
+        return f"{'::VARCHAR' * self.is_text} = {literal(self.levels[number])}"
+
+    def given(self, name: str, value: Level, types: Mapping[str, str]) -> "Frozen":
+        """As it would be if a column had this value."""
+        sql = self.expression.sql.replace(column(name), f"({literal(value)}::{types[generated(name)]})")
+        return replace(self, expression=replace(self.expression, sql=sql))
+
+    def reads(self, name: str | None) -> bool:
+        return name is not None and generated(name) in map(generated, self.expression.columns)
+
     def with_levels(self, levels: Iterable[Level]) -> "Frozen":
         ranks: dict[Level, int] = {level: rank for rank, level in enumerate(self.own_order)}
         ordered = tuple(sorted(levels, key=lambda level: (ranks.get(level, 0), level)))
@@ -70,16 +84,16 @@ class Frozen:
             )
         return replace(self, levels=ordered)
 
-    def reference(self, wanted: str | None, key: str | None = None) -> int:
-        labels = self.labels or ()
-        if wanted is None:
-            return 0
-        matches = [k for k, own in enumerate(labels) if own == wanted]
-        if not (matches := matches or [k for k, own in enumerate(labels) if canonical(own) == canonical(wanted)]):
-            hint = suggestion(wanted, labels) or f" Its levels are {some(labels, 10)}."
-            key = f"{key} is '{wanted}'" if key else f"C({self.name}, ref='{wanted}')"
-            raise ConfigError(f"{key}: nobody at risk has that level.{hint}")
-        return matches[0]
+
+def position(wanted: str | bool | None, labels: Sequence[str], key: str) -> int:
+    """Of a level that the config names; by default the first."""
+    if wanted is None:
+        return 0
+    matches = [k for k, own in enumerate(labels) if own == wanted]
+    if not (matches := matches or [k for k, own in enumerate(labels) if canonical(own) == canonical(wanted)]):
+        hint = suggestion(str(wanted), labels) or f" Its levels are {some(labels, 10)}."
+        raise ConfigError(f"{key} is '{wanted}': nobody at risk has that level.{hint}")
+    return matches[0]
 
 
 def _spline(x: str, knots: Sequence[float]) -> list[str]:
@@ -135,3 +149,10 @@ def _levels(part: Part, factors: Sequence[Frozen], relation: str) -> tuple[set[L
     with part.database() as db:
         found = [db.rows("3_batches/levels", factor=own, relation=relation, most=MOST_LEVELS + 1) for own in factors]
     return tuple({row["level"] for row in rows} for rows in found)
+
+
+def over_time(db: Database, expressions: Iterable[str], intervals: range) -> list[list[Any]]:
+    """The values of expressions that read nothing but t."""
+    numbered = {f"e_{number}": sql for number, sql in enumerate(expressions)}
+    rows = db.rows("3_batches/of_time", expressions=numbered, intervals=intervals)
+    return [[row[name] for row in rows] for name in numbered]

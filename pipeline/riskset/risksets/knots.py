@@ -52,14 +52,14 @@ def _of_samples(part: Part, order: Order, expression: Expression, method: Any, *
     return total
 
 
-def with_knots(factor: Frozen, sample: Sample | SpellValues, any_censored: bool) -> Frozen:
+def with_knots(factor: Frozen, sample: Sample | SpellValues, is_fitted: bool) -> Frozen:
     assert isinstance(factor.expression.knots, int)
     size, negated_lowest, highest = sample.extent()
     probabilities = [HARRELL_QUANTILES[factor.expression.knots]]
     (knots,) = quantiles(
         sample.count, probabilities, np.array([size]), -np.array([negated_lowest.value]), np.array([highest.value])
     )
-    if not (np.diff(knots) > 0).all() and not any_censored:
+    if not (np.diff(knots) > 0).all() and not is_fitted:
         knots = np.arange(len(knots), dtype=float)  # nothing will be fitted, so any will do
     elif not (np.diff(knots) > 0).all():
         raise ModelError(

@@ -14,7 +14,7 @@ from riskset.risksets.building import Census, Offence, read_input
 
 
 def data_problems(db: Database, followup: Followup, plan: Plan, inputs: Sequence[Input], census: Census) -> list[str]:
-    """Any of these means that no spells were made."""
+    """Any of these means that no risk sets can be made."""
     return [
         *_defects(db, followup, plan, inputs, census),
         *_unlisted(followup, census),
@@ -92,6 +92,26 @@ def _offence(plan: Plan, kind: tuple[str, ...], offence: Offence) -> str:
             return (
                 f"{key}: two different values of '{name}' at one time for {who}. Keep one, or average them in a query."
             )
+        case ("treatment", fault):
+            return _treatment_offence(plan, fault, who)
         case ("no_amount", key):
             return f"{key}: {counted(offence.cases, 'record')} with nothing to sum. Fill them in, or set where."
     return f"followup.{kind[0]} differs between the rows of {who}. Give each person one value."
+
+
+def _treatment_offence(plan: Plan, fault: str, who: str) -> str:
+    assert plan.treatment is not None
+    name = plan.treatment.settings.column
+    return {
+        "missing": f"treatment.column: '{name}' is missing for {who}. Fill it in under history, as with "
+        f"coalesce({name}, 0), or leave them out with followup.where.",
+        "changes": f"treatment.column: '{name}' changes for {who}. Set treatment.assigned: at_baseline to keep its "
+        "first value, or every_interval to model starting and stopping.",
+        "eligible": f"trials.eligible is NULL for {who}. Say what that means, as with coalesce(..., FALSE), or with "
+        "a default in lag.",
+        **{
+            column: f"strategies.{strategy} gives a chance outside 0 to 1 for {who}. It must be 0 for untreated, 1 for "
+            "treated, a chance in between, or NULL for usual care."
+            for strategy, column in plan.treatment.strategies.items()
+        },
+    }[fault]

@@ -69,6 +69,7 @@ def questions(
         *_of_exits(config, plan, census.counts),
         *_of_gaps(config, plan, census),
         *_of_deviations(config, plan, census),
+        *_of_changes(config, census.counts),
         *(_of_levels(factors) if config.similar_levels is None else ()),
         *(_of_ties(order, census.intervals, parts) if plan.weighted else ()),
     ]
@@ -115,6 +116,24 @@ def _of_deviations(config: Config, plan: Plan, census: Census) -> Iterator[str]:
             "within their own interval. A rule is tested at an interval's start, so they would count for the strategy "
             "that was left. Use narrower intervals, or accept this with "
             f"{' and '.join(f'{key}.events_after_deviation: count' for key in late)}."
+        )
+
+
+def _of_changes(config: Config, counts: dict[str, int]) -> Iterator[str]:
+    if (treatment := config.treatment) is None:
+        return
+    events, changes = counts.get("events_after_change", 0), counts.get("values_after_change", 0)
+    if events > EVENTS_AFTER_DEVIATION * counts.get("all_events", 0) and not treatment.events_after_change:
+        yield (
+            f"{events:,} of {counted(counts['all_events'], 'event')} came after a change of treatment within their own "
+            "interval. Treatment is read at an interval's start, so they would count for the one that was left. Use "
+            "narrower intervals, or accept this with treatment.events_after_change: count."
+        )
+    if changes > EVENTS_AFTER_DEVIATION * counts.get("changes", 0) and not treatment.values_after_change:
+        yield (
+            f"{changes:,} of {counted(counts['changes'], 'change')} of treatment are followed, within their interval, "
+            "by a new value of a confounder, which the model would take for their cause. Use narrower intervals, read "
+            "the confounder through lag, or accept this with treatment.values_after_change: use."
         )
 
 

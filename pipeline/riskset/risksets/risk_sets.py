@@ -20,8 +20,9 @@ from riskset.plan.models import INTERVALS
 from riskset.plan.order import Order
 from riskset.plan.plan import Plan
 from riskset.plan.planning import make_plan
+from riskset.risksets.arms import arms, strategy_levels
 from riskset.risksets.building import Census, build
-from riskset.risksets.factors import Frozen, levels_of, typed
+from riskset.risksets.factors import Frozen, Level, levels_of, typed
 from riskset.risksets.problems import data_problems, require_few_enough_intervals, unmatched_tables
 from riskset.risksets.questions import placeholder_question, questions, timing_question
 from riskset.risksets.splitting import split
@@ -58,12 +59,18 @@ class RiskSets:
     parts: Parts
     census: Census
     factors: dict[Expression, Frozen]  # with their levels, but without default knots as yet
-    groups: Frozen | None  # of the survival curve
+    groups: Frozen | None  # of weights.by, or the treatment's values with the untreated first
     problems: list[str]
 
     @property
     def plan(self) -> Plan:
         return self.order.plan
+
+    @property
+    def levels(self) -> tuple[Level, ...]:
+        """Of the column that is compared."""
+        treatment = self.plan.treatment
+        return tuple(treatment.strategies if treatment else ()) or (self.groups and self.groups.levels) or ()
 
     def checked(self) -> RiskSets:
         if self.problems:
@@ -87,13 +94,18 @@ def build_risk_sets(work: Workspace, inputs: list[Input], *, audit: bool = False
         if problems or (asked and census.is_too_long(plan)):
             return RiskSets(order, parts, census, factors, None, problems + asked)
         require_few_enough_intervals(plan, census)
+        if plan.trials and not census.counts["spells"]:
+            raise DataError("trials.eligible holds in no row, so no trial starts. Check the condition.")
         categories = [factor for key, factor in factors.items() if factor.is_category and not key.of_time]
         for factor, levels in zip(categories, levels_of(parts, categories), strict=True):
-            factors[factor.expression] = factor.with_levels(levels)
+            factors[factor.expression] = factor.with_levels(levels | strategy_levels(parts, plan, factor))
         groups = _groups(db, parts, plan, plan.group) if plan.group else None
+        if plan.treatment and census.counts["spells"]:
+            groups = arms(db, parts, plan.treatment, plan.types)
+            order = replace(order, treated=groups.is_level(1))
         asked += questions(config, order, census, parts, factors | ({groups.expression: groups} if groups else {}))
         # Whether a mixture matters shows only once the models are fitted, but nobody should be asked twice.
-        asked += [timing_question(order, model) for model in order.mixed] if asked else []
+        asked += [timing_question(order, model) for model in order.mixed] if asked or plan.trials else []
     return RiskSets(order, parts, census, factors, groups, asked)
 
 

@@ -9,10 +9,10 @@ from riskset.plan.order import Order
 
 def risk_set_views(order: Order, spells: str) -> dict[str, str]:
     plan, first = order.plan, order.plan.models[0]
-    shown = _published(plan.shown, ("id", "t", "censored"))
+    shown = published([name for name in plan.shown if name not in plan.hidden], ("id", "t", "censored"))
     if len(plan.statuses.causes) > 1 and "cause" not in map(str.lower, shown):
         shown["cause"] = f"CASE WHEN t = last_t AND outcome > 0 THEN {literal(plan.statuses.causes)}[outcome] END"
-    counted = _published(first.columns, ("t", "at_risk", "censored"))
+    counted = published(first.columns, ("t", "at_risk", "censored"))
     return {
         "risk_set": render("4_results/risk_set", columns=shown, last_t=order.risk_set.last_t, spells=spells),
         "sufficient_statistics": render(
@@ -21,7 +21,7 @@ def risk_set_views(order: Order, spells: str) -> dict[str, str]:
     }
 
 
-def _published(names: Sequence[str], ours: Sequence[str]) -> dict[str, str]:
+def published(names: Sequence[str], ours: Sequence[str]) -> dict[str, str]:
     """A column that has the name of one of the view's own gains _value."""
     taken, columns = {name.lower() for name in (*ours, *names)}, {}
     for name in names:

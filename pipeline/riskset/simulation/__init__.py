@@ -10,6 +10,7 @@ STUDIES = {
     "enrolment": "Insurance claims: enrolment spans with gaps, and ten look-back windows.",
     "trial": "A trial with a row for each attended visit, and dropout after a bad score.",
     "protocol": "A cloned per-protocol cohort, censored by dropout and by two rules.",
+    "sequence": "Sequential trials on 36 monthly rows, with treatment that starts and stops. Also a benchmark.",
     "claims": "Benchmark: 5 text covariates, 60 intervals.",
     "registry": "Benchmark: 20 baseline covariates, half of them continuous, 60 intervals.",
     "labs": "Benchmark: 10 baseline covariates and 4 measured ones, 60 intervals.",

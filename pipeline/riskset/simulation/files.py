@@ -20,10 +20,18 @@ from riskset.simulation.demo import DEMO
 from riskset.simulation.draws import Study
 from riskset.simulation.enrolment import ENROLMENT
 from riskset.simulation.protocol import PROTOCOL
+from riskset.simulation.sequence import SEQUENCE
 from riskset.simulation.trial import TRIAL
 from riskset.simulation.workloads import WORKLOADS
 
-DEFINITIONS = {"demo": DEMO, "enrolment": ENROLMENT, "trial": TRIAL, "protocol": PROTOCOL, **WORKLOADS}
+DEFINITIONS = {
+    "demo": DEMO,
+    "enrolment": ENROLMENT,
+    "trial": TRIAL,
+    "protocol": PROTOCOL,
+    "sequence": SEQUENCE,
+    **WORKLOADS,
+}
 CHUNK_PEOPLE = 100_000
 ROW_GROUP_ROWS = 122_880  # DuckDB's own
 MOST_PEOPLE = 10_000_000_000

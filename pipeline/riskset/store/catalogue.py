@@ -41,10 +41,14 @@ def catalogue(file: str = "tables") -> dict[str, Entry]:
 
 def planned_names(config: Config) -> list[str]:
     """The names that a run of this config publishes."""
-    weights, curves = config.weights, ["survival", "restricted_mean", "sensitivity"]
+    has_curve = config.weights is not None and not config.trials
     is_asked_for = {
-        **dict.fromkeys(["weights", "weight_summary", "truncation", "balance", *curves], weights is not None),
-        **dict.fromkeys(["survival_by_group", "survival_contrasts", "tipping_points"], bool(weights and weights.by)),
+        **dict.fromkeys(["weights", "weight_summary", "truncation", "balance"], config.weights is not None),
+        **dict.fromkeys(["survival", "restricted_mean", "sensitivity"], has_curve),
+        **dict.fromkeys(["survival_by_group", "survival_contrasts", "tipping_points"], has_curve and config.compared),
+        **dict.fromkeys(["table_one", "treatment_balance", "propensity", "adherence", "arm_weights"], config.treatment),
+        **dict.fromkeys(["outcome_rows", "standardized", "standardized_contrasts"], config.outcome),
+        "trials": config.trials,
         "measurement_ages": bool(config.measurements),
     }
     return [name for name in catalogue() if is_asked_for.get(name.removeprefix(PER_MODEL), True)]

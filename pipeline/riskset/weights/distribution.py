@@ -1,6 +1,8 @@
 """The weights' distribution by interval, and the bounds at which they are truncated."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,17 +14,26 @@ from riskset.errors import ModelError
 from riskset.glm.batch import Batch, Batches
 from riskset.glm.compiled import compiled
 from riskset.glm.quantiles import Counts, Histograms, quantiles
-from riskset.weights.paths import Weighting
+from riskset.glm.reweighting import Reweighted
+from riskset.weights.outcome_rows import Expansion
+from riskset.weights.paths import Paths, Weighting
 
-KINDS = ("weight", "stabilized")
 QUANTILES = {"p01": 0.01, "p25": 0.25, "median": 0.5, "p75": 0.75, "p99": 0.99}
 DEFAULT_PERCENTILES = (1, 99)
 LARGEST_WEIGHT = 1e100
 ROWS, SUM, SQUARES, LOWEST, HIGHEST = range(5)
 
 
+class Sample(NamedTuple):
+    """Some rows' weights of each kind, which are not above 0 where there is none."""
+
+    batch: Batch
+    level: Array | int  # of each spell
+    weights: Sequence[Array]
+
+
 class Moments(NamedTuple):
-    """By kind and interval."""
+    """By kind, and by level and interval."""
 
     sums: Array
     negated_lowest: Largest
@@ -34,21 +45,47 @@ class Distribution(NamedTuple):
     truncation: dict[str, tuple[float, float]]
 
 
-def distribution(batches: Batches, weighting: Weighting, t: Array, truncate: Truncation | None) -> Distribution:
-    moments = batches.total(_moments, weighting, len(t))
+def of_censoring(batches: Batches, weighting: Weighting, t: Array, truncate: Truncation | None) -> Distribution:
+    samples = Reweighted(batches, partial(_censoring_sample, weighting))
+    return _distribution(samples, ["weight", "stabilized"], [None], t, truncate)
+
+
+def of_outcome_rows(
+    expansions: Batches, kind: str, levels: Sequence[str | None], t: Array, truncate: Truncation | None
+) -> Distribution:
+    return _distribution(Reweighted(expansions, _outcome_sample), [kind], levels, t, truncate)
+
+
+def _censoring_sample(weighting: Weighting, batch: Batch) -> Sample:
+    return Sample(batch, 0, Paths(batch, weighting).weights())
+
+
+def _outcome_sample(expansion: Expansion) -> Sample:
+    return Sample(expansion.batch, expansion.batch.facts["level"], expansion.weights()[:1])
+
+
+def _distribution(
+    samples: Batches, kinds: Sequence[str], levels: Sequence[str | None], t: Array, truncate: Truncation | None
+) -> Distribution:
+    shape = len(levels), len(t)
+    moments, t, level = (
+        samples.total(_moments, *shape),
+        np.tile(t, len(levels)),
+        np.array(levels, object).repeat(len(t)),
+    )
     lowest, highest = -moments.negated_lowest.value, moments.highest.value
     if highest.max() > LARGEST_WEIGHT:
         raise ModelError(
-            f"Positivity fails: by t = {t[(highest[0] > LARGEST_WEIGHT).argmax()]}, someone's chance of staying "
-            "uncensored is all but 0, so no finite weight exists. Simplify the model, or set an earlier horizon."
+            f"Positivity fails: by t = {t[(highest.max(axis=0) > LARGEST_WEIGHT).argmax()]}, someone's fitted chance "
+            "of their own path is all but 0, so no finite weight exists. Simplify the model, or set an earlier horizon."
         )
     n, shifted, squares = moments.sums.transpose(2, 0, 1)
     bounds = truncate and truncate.bounds
     percentiles = [] if bounds else [p / 100 for p in (truncate and truncate.percentiles) or DEFAULT_PERCENTILES]
     # The strata are each kind's intervals, and then each kind as a whole.
     found = quantiles(
-        lambda histograms: batches.total(_histograms, weighting, len(t), histograms),
-        [list(QUANTILES.values())] * n.size + [percentiles] * len(KINDS),
+        lambda histograms: samples.total(_histograms, *shape, histograms),
+        [list(QUANTILES.values())] * n.size + [percentiles] * len(kinds),
         np.append(n, n.sum(axis=1)),
         np.append(lowest, lowest.min(axis=1)),
         np.append(highest, highest.max(axis=1)),
@@ -58,8 +95,9 @@ def distribution(batches: Batches, weighting: Weighting, t: Array, truncate: Tru
     scatter = (squares - shifted * (mean - 1)).clip(0)
 
     def summaries() -> Iterator[Table]:
-        for k, kind in enumerate(KINDS):
+        for k, kind in enumerate(kinds):
             columns = {
+                "level": level,
                 "t": t,
                 "n": n[k],
                 "mean": mean[k],
@@ -72,32 +110,40 @@ def distribution(batches: Batches, weighting: Weighting, t: Array, truncate: Tru
             yield table(kind=kind, **{name: values[n[k] > 0] for name, values in columns.items()})
 
     chosen = [bounds or (float(own[0]), float(own[1])) for own in found[n.size :]]
-    return Distribution(stacked(summaries()), dict(zip(KINDS, chosen, strict=True)))
+    return Distribution(stacked(summaries()), dict(zip(kinds, chosen, strict=True)))
 
 
-def _moments(batch: Batch, weighting: Weighting, intervals: int) -> Moments:
-    found = np.zeros((len(KINDS), intervals, 5))
+def _first_strata(sample: Sample, intervals: int) -> Array:
+    return (sample.batch.first + np.int32(intervals) * sample.level).astype(np.int32)
+
+
+def _moments(sample: Sample, levels: int, intervals: int) -> Moments:
+    found, batch = np.zeros((len(sample.weights), levels * intervals, 5)), sample.batch
     found[..., LOWEST], found[..., HIGHEST] = np.inf, -np.inf
-    for weights, own in zip(weighting.weights(batch), found, strict=True):
-        _add_moments(batch.first, batch.start, weights, own)
+    for weights, own in zip(sample.weights, found, strict=True):
+        _add_moments(_first_strata(sample, intervals), batch.start, batch.count, weights, own)
     return Moments(found[..., :LOWEST], Largest(-found[..., LOWEST]), Largest(found[..., HIGHEST]))
 
 
-def _histograms(batch: Batch, weighting: Weighting, intervals: int, histograms: Histograms) -> Counts:
-    t, ones, samples = batch.intervals.astype(np.int32), np.ones(batch.start[-1], np.int64), []
-    for k, weights in enumerate(weighting.weights(batch)):
-        samples += [(t + k * intervals, weights, ones), (np.full_like(t, len(KINDS) * intervals + k), weights, ones)]
-    return histograms.tally(*samples)
+def _histograms(sample: Sample, levels: int, intervals: int, histograms: Histograms) -> Counts:
+    batch, size, tallied = sample.batch, levels * intervals, []
+    strata = replace(batch, first=_first_strata(sample, intervals)).intervals.astype(np.int32)
+    counts = batch.by_row(batch.count.astype(np.int64))
+    for k, weights in enumerate(sample.weights):
+        whole = np.full_like(strata, len(sample.weights) * size + k)
+        tallied += [(strata + k * size, weights, counts), (whole, weights, counts)]
+    return histograms.tally(*tallied)
 
 
 @compiled
-def _add_moments(first: Array, start: Array, weights: Array, moments: Array) -> None:
+def _add_moments(first: Array, start: Array, count: Array, weights: Array, moments: Array) -> None:
     """Sums are taken about 1, which is near most weights, so that the variance keeps its digits."""
     for s in range(len(first)):
         for k in range(start[s + 1] - start[s]):
-            weight, own = weights[start[s] + k], moments[first[s] + k]
-            if weight == weight:
-                own[ROWS] += 1
-                own[SUM] += weight - 1
-                own[SQUARES] += (weight - 1) * (weight - 1)
-                own[LOWEST], own[HIGHEST] = min(own[LOWEST], weight), max(own[HIGHEST], weight)
+            weight, own = weights[start[s] + k], first[s] + k
+            if weight > 0:
+                moments[own, ROWS] += count[s]
+                moments[own, SUM] += count[s] * (weight - 1)
+                moments[own, SQUARES] += count[s] * (weight - 1) * (weight - 1)
+                moments[own, LOWEST] = min(moments[own, LOWEST], weight)
+                moments[own, HIGHEST] = max(moments[own, HIGHEST], weight)

@@ -1,97 +1,104 @@
-"""How a sum of row weights moves with the coefficients of a model that they are made of."""
+"""How sums of weighted items move with the coefficients of a model that their weights are made of."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from riskset.engine.totals import Array
-from riskset.glm import links
 from riskset.glm.batch import Batch
-from riskset.glm.compiled import compiled, inlined, unsigned
-from riskset.glm.design import Positions
-from riskset.glm.predictor import Block
-from riskset.weights.paths import Denominator, staying, within_risk_sets
-from riskset.weights.sojourns import Sojourns
-
-SO_FAR, ROW = range(2)
+from riskset.glm.compiled import compiled, unsigned
+from riskset.glm.design import Design, Positions
 
 
-class Effects(NamedTuple):
-    """The derivatives of some sums by each sojourn's log level and by its slope, as [sojourn, side, channel].
+class Slopes(NamedTuple):
+    """By row: the derivative of the log of one model's factor by its linear predictor."""
 
-    A sojourn counts on two sides: for everyone, and for its own group.
-    """
+    name: str
+    design: Design
+    passed_on: Array  # to later rows
+    own: Array
+    skips_first: bool = False  # whether a path's first spell has no factor
 
-    curves: Array  # [sojourn, side]: which curve that is, or -1
-    of_level: Array
-    of_slope: Array
+
+class Items(NamedTuple):
+    """Things with a weight, in order along their paths."""
+
+    origin: Array  # the spell at which its path starts
+    row: Array  # twice its own row; without one, twice the row before plus 1; or else -1
+    line: Array  # of the sum that its first channel counts in; those of its others follow
+    total: Array  # unless empty, the line of a further sum that its first channel counts in
 
 
-def add_gradient(batch: Batch, cause: Denominator, own: Sojourns, effects: Effects, gradient: Array) -> None:
-    """To [curve, interval, channel, standardised parameter]."""
-    predictor = cause.predictor
-    chance = staying(batch, predictor)
-    chance[~(chance > 0)] = 1  # Such a row's factor is held fixed.
-    moving = links.log_staying_slope(predictor.link, chance)
-    passed_on = links.log_staying_slope(predictor.link, within_risk_sets(batch, predictor, chance))
-    in_own_row = effects.of_level if cause.acts == "start" else effects.of_slope
-    by_row = np.diff(batch.person, prepend=-1) != 0, passed_on, moving * (cause.acts != "end")
-    placed, running = (own.row >= 0).nonzero()[0], np.zeros((2, gradient.shape[-1]))
-    for block in predictor.blocks(batch, predictor.response.rows(batch)):
-        rest = placed[own.row[placed].searchsorted(2 * block.first_row) :]
-        _add(block, predictor.design.positions, by_row, (rest, own.row, own.t), effects, in_own_row, running, gradient)
+def add_gradient(
+    batch: Batch, slopes: Slopes, items: Items, effects: Array, in_own_row: Array, gradient: Array
+) -> None:
+    """To [line, standardised parameter]. `effects` are the sums' derivatives by the log of each item's
+    weight, by channel, and `in_own_row` by the log of the factor that its own row gives it."""
+    design = slopes.design
+    if len(design) and len(batch):
+        spells = batch.first, batch.start, *design.of_spells(batch.values, slice(0, len(batch)))
+        by_row = slopes.passed_on, slopes.own
+        _add(spells, design.positions, by_row, slopes.skips_first, items, (effects, in_own_row), gradient)
 
 
 @compiled
 def _add(
-    block: Block,
+    spells: tuple[Array, Array, Array, Array],
     positions: Positions,
-    by_row: tuple[Array, Array, Array],
-    sojourns: tuple[Array, Array, Array],
-    effects: Effects,
-    in_own_row: Array,
-    running: Array,
+    by_row: tuple[Array, Array],
+    skips_first: bool,
+    items: Items,
+    by_item: tuple[Array, Array],
     gradient: Array,
 ) -> None:
-    """`running` holds the gradient of the log of a person's weight so far, from block to block, and a row's columns."""
-    (begin, first_row, first, start, _, x, places, _), (varying, shift, parameter, column, value) = block, positions
-    (opens, passed_on, moving), (order, rows, intervals), (curves, of_level, _) = by_row, sojourns, effects
-    timed, size = varying + shift, running.shape[1]
-    n, reach = 0, timed  # Of the parameters of time, none past `reach` has been met.
-    for s in range(len(first)):
-        for j in range(0 if opens[begin + s] else timed, size):
-            running[SO_FAR, j], running[ROW, j] = 0 if opens[begin + s] else running[SO_FAR, j], 0
-        reach = 0 if opens[begin + s] else reach
-        for j in range(varying, x.shape[1]):
-            running[ROW, j + shift] = x[s, j]
-        for m in range(places.shape[1]):
-            if places[s, m] >= 0:
-                running[ROW, places[s, m] + shift] = 1
-        for k in range(start[s + 1] - start[s]):
-            row, t = first_row + start[s] + k, first[s] + k
-            for slot in range(value.shape[1]):
-                running[ROW, parameter[t, slot]] += value[t, slot] * x[s, column[t, slot]]
-                reach = max(reach, parameter[t, slot] + 1)
-            # The row's own sojourns, and then those after it that have no row.
-            while n < len(order) and rows[order[n]] >> 1 == row:
-                i, n = order[n], n + 1
-                for side in range(2):
-                    for channel in range(of_level.shape[2] if curves[i, side] >= 0 else 0):
-                        place, level = (curves[i, side], intervals[i], channel), of_level[i, side, channel]
-                        own = level * passed_on[row] if rows[i] & 1 else in_own_row[i, side, channel] * moving[row]
-                        _add_both(gradient, place, level, own, running, 0, reach)
-                        _add_both(gradient, place, level, own, running, timed, size)
-            for slot in range(value.shape[1]):
-                running[SO_FAR, parameter[t, slot]] += passed_on[row] * running[ROW, parameter[t, slot]]
-                running[ROW, parameter[t, slot]] = 0
-            for j in range(unsigned(timed), unsigned(size)):
-                running[SO_FAR, j] += passed_on[row] * running[ROW, j]
-
-
-@inlined
-def _add_both(
-    gradient: Array, place: tuple[int, int, int], a: float, b: float, running: Array, begin: int, end: int
-) -> None:
-    curve, t, channel = place
-    for j in range(unsigned(begin), unsigned(end)):
-        gradient[curve, t, channel, j] += a * running[SO_FAR, j] + b * running[ROW, j]
+    """`so_far` is the gradient of the log weight over a path's rows before `row`, which lies in spell s."""
+    (first, start, x, places), (varying, shift, parameter, column, value) = spells, positions
+    (passed_on, moving), (origins, rows, lines, total), (effects, in_own_row) = by_row, items, by_item
+    size, channels, dense = gradient.shape[1], effects.shape[1], x.shape[1] - varying
+    timed, so_far = varying + shift, np.zeros(size)
+    origin, s, row, reach, has_moved = -1, 0, 0, 0, False  # Of the parameters of time, none past `reach` has been met.
+    for i in range(len(rows)):
+        is_idle = True
+        for channel in range(channels):
+            is_idle &= (effects[i, channel] == 0) & (in_own_row[i, channel] == 0)
+        if is_idle or rows[i] < 0:
+            continue
+        until = (rows[i] + 1) >> 1
+        if origins[i] != origin or until < row:
+            for j in range(size if has_moved else 0):
+                so_far[j] = 0
+            origin, s, row, reach, has_moved = origins[i], origins[i], start[origins[i]], 0, False
+        while row < until:
+            slope = passed_on[row]
+            if slope != 0 and not (skips_first and s == origin):
+                t, has_moved = first[s] + row - start[s], True
+                for slot in range(value.shape[1]):
+                    so_far[parameter[t, slot]] += slope * value[t, slot] * x[s, column[t, slot]]
+                    reach = max(reach, parameter[t, slot] + 1)
+                for j in range(unsigned(dense)):
+                    so_far[unsigned(timed) + j] += slope * x[s, unsigned(varying) + j]
+                for m in range(places.shape[1]):
+                    if places[s, m] >= 0:
+                        so_far[places[s, m] + shift] += slope
+            row += 1
+            s += row == start[s + 1]
+        slope = 0.0 if rows[i] & 1 or (skips_first and s == origin) else moving[row]
+        for channel in range(channels + (len(total) > 0) if has_moved or slope != 0 else 0):
+            line, own = (lines[i] + channel, channel) if channel < channels else (total[i], 0)
+            a, b = effects[i, own], in_own_row[i, own] * slope
+            at = min(s, len(first) - 1)
+            for j in range(unsigned(reach)):
+                gradient[line, j] += a * so_far[j]
+            for j in range(unsigned(dense)):
+                gradient[line, unsigned(timed) + j] += (
+                    a * so_far[unsigned(timed) + j] + b * x[at, unsigned(varying) + j]
+                )
+            for j in range(unsigned(timed + dense), unsigned(size)):
+                gradient[line, j] += a * so_far[j]
+            if b != 0:
+                t = first[s] + row - start[s]
+                for slot in range(value.shape[1]):
+                    gradient[line, parameter[t, slot]] += b * value[t, slot] * x[s, column[t, slot]]
+                for m in range(places.shape[1]):
+                    if places[s, m] >= 0:
+                        gradient[line, places[s, m] + shift] += b

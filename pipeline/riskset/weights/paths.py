@@ -1,8 +1,9 @@
-"""A weight is a product of fitted factors along a person's path. Every weight in Python is made here."""
+"""A weight is a product of fitted factors along a person's path. Every censoring weight in Python is made here."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import reduce
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from math import exp, log
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,10 @@ from riskset.config.study import Timing
 from riskset.engine.totals import Array
 from riskset.glm import links
 from riskset.glm.batch import Batch
-from riskset.glm.compiled import compiled
+from riskset.glm.compiled import compiled, inlined
 from riskset.glm.predictor import Predictor
+from riskset.weights.gradient import Slopes
+from riskset.weights.treatment import Assignment, Treatment
 
 
 class Denominator(NamedTuple):
@@ -22,11 +25,6 @@ class Denominator(NamedTuple):
     predictor: Predictor
     usual: Array  # its mean by interval, which stabilises by time alone
     acts: Timing
-
-    @property
-    def may_lack_weights(self) -> bool:
-        response, limits = self.predictor.response, self.predictor.limits.limits
-        return bool(response.needs or response.eligible or any(limit.hazard for limit in limits))
 
     @classmethod
     def of(cls, name: str, predictor: Predictor, mean_hazard: Array, acts: Timing) -> "Denominator":
@@ -44,12 +42,35 @@ class Path(NamedTuple):
 
 @dataclass(frozen=True)
 class Weighting:
-    causes: Sequence[Denominator]
-    numerators: Sequence[Predictor] = ()
-    bounds: tuple[float, float] | None = None  # within which a path holds the stabilised weights
+    """The fitted models that weights are made of."""
+
+    causes: Sequence[Denominator] = ()
+    numerators: Mapping[str, Predictor] = field(default_factory=dict)
+    treatment: Treatment = field(default_factory=Treatment)
+
+    @property
+    def of_censoring(self) -> dict[str, Predictor]:
+        return {cause.name: cause.predictor for cause in self.causes} | dict(self.numerators)
+
+    @property
+    def may_lack_weights(self) -> bool:
+        """Whether some hazard may be unknown or 1, or some treatment impossible."""
+        return any(model.limits.limits for model in self.treatment.models.values()) or any(
+            own.response.needs or own.response.eligible or any(limit.hazard for limit in own.limits.limits)
+            for own in self.of_censoring.values()
+        )
+
+    def names(self, stabilised: bool) -> list[str]:
+        numerators = [*self.numerators, *self.treatment.numerators] * stabilised
+        return [*(cause.name for cause in self.causes), *self.treatment.models, *numerators]
 
     def refitted(self, predictors: Mapping[str, Predictor]) -> "Weighting":
-        return replace(self, causes=[cause._replace(predictor=predictors[cause.name]) for cause in self.causes])
+        def renewed(own: Mapping[str, Predictor]) -> dict[str, Predictor]:
+            return {name: predictors.get(name, before) for name, before in own.items()}
+
+        causes, own = [cause._replace(predictor=predictors[cause.name]) for cause in self.causes], self.treatment
+        treatment = replace(own, models=renewed(own.models), numerators=renewed(own.numerators))
+        return Weighting(causes, renewed(self.numerators), treatment)
 
     @property
     def usual(self) -> Array:
@@ -60,66 +81,116 @@ class Weighting:
         """By interval, for time that is observed outside any risk set."""
         return np.sum([-np.log(cause.usual) * (cause.acts == "throughout") for cause in self.causes], axis=0)
 
-    def weights(self, batch: Batch) -> tuple[Array, Array]:
+
+class Paths:
+    """A weighting on one batch. Each model is evaluated once, when it is first needed."""
+
+    def __init__(self, batch: Batch, weighting: Weighting) -> None:
+        self.batch, self.weighting, self._staying = batch, weighting, dict[str, Array]()
+
+    @cached_property
+    def assignment(self) -> Assignment:
+        return Assignment(self.batch, self.weighting.treatment)
+
+    def staying(self, name: str) -> Array:
+        """Each row's 1 - hazard; NaN where a value is missing."""
+        if name not in self._staying:
+            self._staying[name] = staying(self.batch, self.weighting.of_censoring[name])
+        return self._staying[name]
+
+    def _within_risk_sets(self, cause: Denominator) -> Array:
+        return within_risk_sets(self.batch, cause.predictor, self.staying(cause.name))
+
+    @cached_property
+    def _denominator(self) -> Array:
+        return _product(map(self._within_risk_sets, self.weighting.causes))
+
+    @cached_property
+    def _numerator(self) -> Array:
+        return _product(map(self.staying, self.weighting.numerators))
+
+    def weights(self) -> tuple[Array, Array]:
         """By row, plain and stabilised. They are NaN where unknown, and in the censored rows."""
-        chances = (within_risk_sets(batch, own.predictor, staying(batch, own.predictor)) for own in self.causes)
-        denominator = along_paths(batch, reduce(np.multiply, chances))
-        denominator[censored_rows(batch)] = np.nan
+        denominator = along_paths(self.batch, self._denominator)
+        denominator[censored_rows(self.batch)] = np.nan
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            return 1 / denominator, along_paths(batch, self._numerator(batch)) / denominator
+            return 1 / denominator, along_paths(self.batch, self._numerator) / denominator
 
-    def _numerator(self, batch: Batch) -> Array:
-        return reduce(np.multiply, (staying(batch, own) for own in self.numerators))
+    def factors(self, stabilised: bool) -> tuple[Array, Array]:
+        """What each row passes on to later ones; and by spell, what its last row has for itself."""
+        last = self.batch.start[1:] - 1
+        own = _product(self._in_last_rows(cause)[0] for cause in self.weighting.causes)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            factors, own = (self._numerator if stabilised else 1) / self._denominator, 1 / own
+        return factors, np.where(self.batch.outcome > 0, 0, own * self._numerator[last] if stabilised else own)
 
-    def path(self, batch: Batch) -> Path:
-        t = batch.intervals
-        steps, level, slope = self.usual[t], np.ones(len(t)), np.zeros(len(t))
-        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            for cause in self.causes:
-                chance = staying(batch, cause.predictor)
-                if cause.acts != "end":
-                    # Until it ends, a row outside the risk set moves by its own history too, or else as usual.
-                    moving = np.where(chance > 0, chance, cause.usual[t])
-                    if cause.acts == "start":
-                        level *= cause.usual[t] / moving
-                    else:
-                        slope -= np.log(moving)
-                steps /= within_risk_sets(batch, cause.predictor, chance)
-            through = along_paths(batch, steps)
-            before = _in_row_before(batch, through)
-            path = Path(before, through, level * before, slope)
-            return self._truncated(batch, path, *self.bounds) if self.bounds else path
+    def _in_last_rows(self, cause: Denominator) -> tuple[Array, Array]:
+        """By spell: a cause's chance and slope. One that acts throughout has had only so much of the interval."""
+        last, share = self.batch.start[1:] - 1, self.batch.facts.get("share")
+        if share is None or cause.acts != "throughout":
+            chance, share = self._within_risk_sets(cause)[last], np.ones(1)
+        else:
+            chance = np.where((chance := self.staying(cause.name)[last]) == 0, 1, chance)
+        return chance**share + 0 * chance, share * links.log_staying_slope(cause.predictor.link, chance)
 
-    def _truncated(self, batch: Batch, path: Path, lower: float, upper: float) -> Path:
-        """Scaled as truncation scales the stabilised weight where an interval's events begin, and where they end."""
+    def slopes(self, stabilised: bool) -> Iterator[Slopes]:
+        """Of `factors`."""
+        for cause in self.weighting.causes:
+            own = (passed_on := links.log_staying_slope(cause.predictor.link, self._within_risk_sets(cause))).copy()
+            own[self.batch.start[1:] - 1] = self._in_last_rows(cause)[1]
+            yield Slopes(cause.name, cause.predictor.design, passed_on, own)
+        for name, predictor in self.weighting.numerators.items() if stabilised else ():
+            own = -links.log_staying_slope(predictor.link, self.staying(name))
+            yield Slopes(name, predictor.design, own, own)
 
-        def scale(stabilized: Array) -> Array:
-            return np.where(stabilized > 0, stabilized.clip(lower, upper) / stabilized, 1)
+    def path_slopes(self, cause: Denominator) -> Slopes:
+        """Of `path`: in its own row, that is of the level for a cause at the start, and else of the slope."""
+        link, chance, within = cause.predictor.link, self.staying(cause.name), self._within_risk_sets(cause)
+        passed_on = links.log_staying_slope(link, within)
+        own = passed_on if within is chance else links.log_staying_slope(link, chance)
+        return Slopes(cause.name, cause.predictor.design, passed_on, own * 0 if cause.acts == "end" else own)
 
-        t, early = batch.intervals, {"start", "throughout"} & {cause.acts for cause in self.causes}
-        by_numerator = along_paths(batch, self._numerator(batch) / self.usual[t])
-        earlier = _in_row_before(batch, by_numerator)
-        at_start = scale(path.level * (by_numerator if "start" in early else earlier))
-        at_end = scale(path.level * np.exp(path.slope - self.usual_slope[t]) * (by_numerator if early else earlier))
-        through = path.through * scale(path.through * by_numerator)
-        return Path(path.before, through, path.level * at_start, path.slope + np.nan_to_num(np.log(at_end / at_start)))
+    @cached_property
+    def path(self) -> Path:
+        batch = self.batch
+        before, through = _follow(batch.person, batch.first, batch.start, self.weighting.usual, self._denominator)
+        level, slope = before, np.zeros(len(before))
+        for cause in (cause for cause in self.weighting.causes if cause.acts != "end"):
+            # Until it ends, a row outside the risk set moves by its own history too, or else as usual.
+            if not (moving := self.staying(cause.name)).min(initial=1) > 0:
+                moving = np.where(moving > 0, moving, cause.usual[batch.intervals])
+            if cause.acts == "start":
+                level = level * cause.usual[batch.intervals] / moving
+            else:
+                slope -= np.log(moving)
+        return Path(before, through, level, slope)
+
+    def truncated(self, bounds: tuple[float, float], others: Array) -> Path:
+        """Scaled as truncation scales the stabilised weight, times a spell's `others`, where an interval's events
+        begin, and where they end."""
+        batch, weighting, acts = self.batch, self.weighting, {cause.acts for cause in self.weighting.causes}
+        earlier, later = (
+            1 / own for own in _follow(batch.person, batch.first, batch.start, weighting.usual, self._numerator)
+        )
+        numerators = later if "start" in acts else earlier, earlier if acts == {"end"} else later, later
+        found = Path(self.path.before, *(own.copy() for own in self.path[1:]))
+        _truncate(batch.first, batch.start, others, numerators, weighting.usual_slope, *map(float, bounds), found)
+        return found
 
 
-def _in_row_before(batch: Batch, values: Array) -> Array:
-    """Or 1, in a person's first row."""
-    before = np.append(1.0, values[:-1])[: len(values)]
-    before[batch.start[:-1][np.diff(batch.person, prepend=-1) != 0]] = 1
-    return before
+def _product(factors: Iterable[Array]) -> Array:
+    return reduce(np.multiply, factors)
 
 
 def staying(batch: Batch, predictor: Predictor) -> Array:
-    """Each row's 1 - hazard; NaN where a value is missing."""
     return links.staying(predictor.link, predictor.odds(batch, predictor.response.rows(batch)))
 
 
 def within_risk_sets(batch: Batch, predictor: Predictor, factors: Array) -> Array:
     """A row that is outside the model's risk sets could not be censored, and so adds no factor."""
-    factors[batch.start[1:][batch.facts[predictor.response.at_risk] < np.diff(batch.start)] - 1] = 1
+    if len(outside := batch.start[1:][batch.facts[predictor.response.at_risk] < np.diff(batch.start)] - 1):
+        factors = factors.copy()
+        factors[outside] = 1
     return factors
 
 
@@ -132,6 +203,10 @@ def along_paths(batch: Batch, factors: Array) -> Array:
     return _multiply_along(batch.person, batch.start, factors)
 
 
+def along_spells(batch: Batch, factors: Array) -> Array:
+    return along_paths(batch.first_rows(), factors)
+
+
 @compiled
 def _multiply_along(person: Array, start: Array, factors: Array) -> Array:
     product, products = 1.0, np.empty_like(factors)
@@ -142,3 +217,47 @@ def _multiply_along(person: Array, start: Array, factors: Array) -> Array:
             product *= factors[row]
             products[row] = product
     return products
+
+
+@compiled
+def _follow(person: Array, first: Array, start: Array, usual: Array, chances: Array) -> tuple[Array, Array]:
+    """The product of usual / chance over a person's earlier rows, and with the row itself."""
+    product, before, through = 1.0, np.empty_like(chances), np.empty_like(chances)
+    for s in range(len(person)):
+        if s > 0 and person[s] != person[s - 1]:
+            product = 1.0
+        for k in range(start[s + 1] - start[s]):
+            before[start[s] + k] = product
+            product *= usual[first[s] + k] / chances[start[s] + k]
+            through[start[s] + k] = product
+    return before, through
+
+
+@inlined
+def _scale(weight: float, lower: float, upper: float) -> float:
+    return lower / weight if 0 < weight < lower else upper / weight if weight > upper else 1.0
+
+
+@compiled
+def _truncate(
+    first: Array,
+    start: Array,
+    others: Array,
+    numerators: tuple[Array, ...],
+    usual: Array,
+    lower: float,
+    upper: float,
+    path: Path,
+) -> None:
+    (_, through, level, slope), (at_start, at_end, passed_on) = path, numerators
+    for s in range(len(first)):
+        for row in range(start[s], start[s + 1]):
+            own, moved = level[row] * others[s], slope[row] - usual[first[s] + row - start[s]]
+            begins, ends = _scale(own * at_start[row], lower, upper), 1.0
+            # Few weights come near a bound, and only those need the exponential.
+            if not (abs(moved) < 0.5 and lower < own * at_end[row] * (1 + moved) < upper * (1 - moved * moved)):
+                ends = _scale(own * at_end[row] * exp(moved), lower, upper)
+            if begins != ends and 0 < ends / begins < np.inf:
+                slope[row] += log(ends / begins)
+            level[row] *= begins
+            through[row] *= _scale(through[row] * passed_on[row] * others[s], lower, upper)
