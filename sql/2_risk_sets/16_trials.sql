@@ -1,40 +1,41 @@
--- Sequential trials. Every spell is one interval here, and each eligible one starts a trial.
--- A trial has no rows of its own: its first row says in which interval it ends, and whether it `deviates` after that.
+-- Sequential trials: each eligible row starts one. A trial has no rows of its own. Its first row says in which
+-- interval it ends, and whether it `deviates` after that. Only the rows that some trial needs stay.
 
 CREATE OR REPLACE MACRO last_of_trial(first_t) AS first_t + {{ (plan.trials.horizon or 10**9) - 1 }};
 CREATE OR REPLACE MACRO per_protocol() AS {{ plan.per_protocol | literal }};
 
 CREATE OR REPLACE TABLE marked AS
-WITH followed_by AS (
-    SELECT
-        *,
-        outcome <> 0 OR t_after IS DISTINCT FROM first_t + 1 AS is_last,  -- of follow-up, or before a gap
-        per_protocol() AND NOT is_last AND switches_after AS is_before_switch
-    FROM histories
+WITH stops AS (
+    SELECT *, per_protocol() AND switches AS deviates, deviates OR NOT goes_on AS stops_trials FROM runs
 ),
 
--- A run is unbroken and, per protocol, on one treatment.
-runs AS (
+-- Where the trials that start in a run end, unless their horizon comes first.
+reaches AS (
     SELECT
-        *,
-        first_value(CASE WHEN is_last OR is_before_switch THEN first_t END IGNORE NULLS) OVER ahead AS run_end,
-        first_value(CASE WHEN is_last OR is_before_switch THEN is_before_switch END IGNORE NULLS) OVER ahead AS switches
-    FROM followed_by
-    WINDOW ahead AS (PARTITION BY id ORDER BY first_t ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)
+        * EXCLUDE (deviates),
+        first_value(CASE WHEN stops_trials THEN run_end END IGNORE NULLS) OVER ahead AS reach,
+        first_value(CASE WHEN stops_trials THEN deviates END IGNORE NULLS) OVER ahead AS deviates
+    FROM stops
+    WINDOW ahead AS (PARTITION BY id ORDER BY run_start ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)
 ),
 
-trials AS (
+-- A row is needed if it lies in a trial, or ends one by deviating.
+needs AS (
     SELECT
-        * EXCLUDE (starts_trial, t_after, switches_after, is_last, is_before_switch, run_end, switches),
-        CASE WHEN starts_trial THEN least(run_end, last_of_trial(first_t)) END AS trial_end,
-        CASE WHEN starts_trial THEN switches AND run_end < last_of_trial(first_t) END AS deviates
-    FROM runs
+        *,
+        max(least(reach + deviates::INTEGER, last_of_trial(run_end))) FILTER (is_eligible) OVER so_far AS needed_until
+    FROM reaches
+    WINDOW so_far AS (PARTITION BY id ORDER BY run_start ROWS UNBOUNDED PRECEDING)
 )
 
--- A row is needed if it lies in a trial, or ends one by deviating. No earlier trial reaches beyond the latest.
-SELECT *, coalesce(last_value(trial_end + deviates::INTEGER IGNORE NULLS) OVER past >= first_t, FALSE) AS is_needed
-FROM trials
-WINDOW past AS (PARTITION BY id ORDER BY first_t ROWS UNBOUNDED PRECEDING);
+SELECT
+    histories.* EXCLUDE (starts_trial),
+    CASE WHEN first_t = run_start THEN treatment_before ELSE treatment END AS treatment_before,
+    CASE WHEN is_eligible THEN least(reach, last_of_trial(first_t)) END AS trial_end,
+    CASE WHEN is_eligible THEN deviates AND reach < last_of_trial(first_t) END AS deviates,
+    coalesce(first_t <= needed_until, FALSE) AS is_needed
+FROM histories
+JOIN needs ON needs.id = histories.id AND first_t BETWEEN run_start AND run_end;
 
 DROP TABLE histories;
 CREATE VIEW histories AS SELECT * EXCLUDE (is_needed) FROM marked WHERE is_needed;

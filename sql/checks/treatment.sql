@@ -53,10 +53,10 @@ WHERE own.outcome < 0
 {% endif %}
 {% endmacro %}
 
-{% macro values_after_change(plan, sources, causes) %}
+{% macro values_after_change(sources, causes) %}
 -- The changes of treatment, and those after which a confounder took a new value before the next interval began.
 WITH changes AS MATERIALIZED (
-    SELECT id, first_t AS t FROM histories WHERE {{ plan.treatment.column | identifier }} <> treatment_before
+    SELECT id, run_start AS t FROM runs WHERE treatment <> treatment_before
 ),
 
 of_treatment AS (

@@ -90,8 +90,8 @@ def _limits(fitted: Fitted) -> Iterator[Finding]:
                 "info" if only_intervals and (not hazard or about == "treatment") else "warning",
                 "exact_limit",
                 f"{who} {IS_ONE[about]} in {some(cells, 10)}, so the {'chance' if about == 'treatment' else 'hazard'} "
-                f"there is exactly {hazard} and the estimate infinite. For finite estimates, merge levels or intervals, "
-                f"or {remedy}.",
+                f"there is exactly {hazard} and the estimate infinite. For finite estimates, merge levels or "
+                f"intervals, or {remedy}.",
             )
     finite = set(fitted.finite)
     if emptied := some([p.name for p in fit.parameters if p not in finite and p not in fit.infinite], 10):

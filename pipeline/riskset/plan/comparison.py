@@ -37,9 +37,7 @@ class TreatmentPlan:
     def built(self, held: str, one_spell_each: bool) -> dict[str, str]:
         """The spells' columns about it, from the history's column that holds it."""
         own = {name: name for name in self.strategies.values()}
-        if self.changes:
-            return own | {"treatment_before": f"lag({held}) OVER past"}
-        if one_spell_each:
+        if self.changes or one_spell_each:
             return own
         own |= {self.column: f"first_value({held}) OVER past", "is_first": "row_number() OVER past = 1"}
         changed = f"{held} IS DISTINCT FROM first_value({held}) OVER past"

@@ -106,10 +106,9 @@ class Order:
     @property
     def is_first(self) -> str:
         """Whether a spell starts with its person's first row."""
-        built = self.plan.built
-        return (
-            "treatment_before IS NULL" if "treatment_before" in built else "is_first" if "is_first" in built else "TRUE"
-        )
+        if self.plan.treatment and self.plan.treatment.changes:
+            return "treatment_before IS NULL"
+        return "TRUE" if self.plan.one_spell_each else "is_first"
 
     def assigns(self, model: ModelPlan) -> str:
         """Whether the treatment in a spell's first row is this model's to predict. That comes before all else, so

@@ -175,10 +175,7 @@ class Plan:
             built["broken_rule"] = f"CASE {' '.join(f'WHEN rule_{k} THEN {k}' for k in self.rules)} END"
         if treatment := self.treatment:
             built |= treatment.built(built[treatment.column], self.one_spell_each)
-        if self.trials and treatment:
-            held = built[treatment.column]
-            built |= {"starts_trial": "starts_trial", "t_after": "lead(first_t) OVER past"}
-            built["switches_after"] = f"lead({held}) OVER past <> {held}"
+        built |= {"starts_trial": "starts_trial"} if self.trials else {}
         return built | ({"share": "coalesce(share, 1)"} if self.ends_early else {})
 
     @property

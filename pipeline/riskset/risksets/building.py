@@ -67,10 +67,14 @@ def build(part: Part, plan: Plan, audit: bool) -> Census:
             return census
         _make_histories(db, plan, clocks)
         db.run("2_risk_sets/15_excluded")
+        if changes := bool(plan.treatment and plan.treatment.changes):
+            db.run("2_risk_sets/15_runs", plan=plan, is_in_order=_is_in_order(db, "histories", "id", "first_t"))
         _check_histories(db, plan, clocks, census)
         if plan.trials:
             db.run("2_risk_sets/16_trials", plan=plan)
             census.counts.update(db.row("checks/treatment:outside_trials"))
+        elif changes:
+            db.run("2_risk_sets/16_switches")
         if plan.has_curve:
             db.run("2_risk_sets/16_observed", plan=plan)
         census.counts.update(db.row("checks/spells"))
@@ -184,7 +188,7 @@ def _check_histories(db: Database, plan: Plan, clocks: dict[str, str], census: C
     )
     may_change = bool(treatment and treatment.changes and is_dated and sources)
     if may_change and causes:
-        census.counts.update(db.row("checks/treatment:values_after_change", plan=plan, sources=sources, causes=causes))
+        census.counts.update(db.row("checks/treatment:values_after_change", sources=sources, causes=causes))
     is_followed = may_change and bool(plan.about("treatment"))
     if (is_followed or (plan.rules and is_dated)) and EVENTS in census.exits:
         logged = len(db.log)

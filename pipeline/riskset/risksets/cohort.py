@@ -123,7 +123,7 @@ class Cohort:
         group = by_expression[separating(settings.by_group)] if settings.by_group else None
         link, firth = LINKS[settings.link], settings.penalty == "firth"
         # One formula serves several models of treatment, and a lag that varies in one may be constant in another.
-        is_shared = model.about == "treatment" and "treatment_before" in self.plan.built
+        is_shared = model.about == "treatment" and bool(self.plan.treatment and self.plan.treatment.changes)
         response, clustered = self.response(model), self.plan.cluster
         return Problem(terms, self.space, response, link, firth, clustered, group, is_shared, model.about)
 
