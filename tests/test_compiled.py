@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import riskset
-from riskset.glm.quantiles import quantiles
+from riskset.glm.quantiles import Runs, quantiles
 
 MULTIPLY = """
 import numpy as np
@@ -72,5 +72,5 @@ def test_quantiles_by_histograms_are_numpys(seed, fetched, monkeypatch):
     samples = [np.repeat(values[strata == k], counts[strata == k]) for k in range(3)]
     wanted = [0, 0.013, 0.5, 0.75, 1]
     extents = (np.array([of(sample) for sample in samples]) for of in (len, min, max))
-    found = quantiles(lambda bins: bins.tally((strata, values, counts)), [wanted] * 3, *extents)
+    found = quantiles(lambda bins: bins.tally(Runs.of_single_values(values, counts, strata)), [wanted] * 3, *extents)
     np.testing.assert_allclose(found, [np.quantile(sample, wanted) for sample in samples], rtol=1e-12)

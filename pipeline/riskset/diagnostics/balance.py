@@ -68,7 +68,7 @@ def _sums(batch: Batch, weighting: Weighting, columns: Columns, in_risk_set: str
     sums = [IntervalSums(len(weighting.usual), 1, len(columns)) for _ in range(5)]
     for spells in block_edges(batch, len(columns)):
         x, start = columns.of_spells(batch.values, spells), batch.start[spells.start : spells.stop + 1]
-        nowhere = np.empty((len(x), 0), np.int32)
+        nowhere = np.empty((x.shape[1], 0), np.int32)
         for total, weights, own in zip(
             sums, (at_risk, at_risk, censored, before, after), (x, x * x, x, x, x), strict=True
         ):

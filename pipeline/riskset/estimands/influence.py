@@ -175,14 +175,15 @@ def _add_piece(paths: Paths, study: Study, sums: _Sums) -> None:
     at_risk = batch.unit[opens]
     units = np.union1d(at_risk, batch.stretches.unit) if batch.stretches else at_risk
     # n people on one path have n times the influence, but only n times its square.
-    scores, counts, lines = np.zeros((len(units), len(sums.meat))), np.ones(len(units)), units.searchsorted(at_risk)
+    scores, counts = np.zeros((len(units), len(sums.meat))), np.ones(len(units))
     if batch.stretches:
         counts[units.searchsorted(batch.stretches.unit)] = batch.stretches.people
     for name, (predictor, _, kind) in study.models.items():
         if kind != "outcome" and len(predictor.design):
-            scores[lines, places[name]] = scores_of(batch.first_rows() if kind == "treatment" else batch, predictor)[0]
-    for name, own_units, own in study.outcome.scores(paths, sums.crossed) if study.outcome else ():
-        scores[units.searchsorted(own_units), places[name]] = own
+            rows = predictor.response.first_rows(batch) if kind == "treatment" else batch
+            scores[units.searchsorted(rows.units), places[name]] = scores_of(rows, predictor)[0]
+    for name, own_units, lines in study.outcome.scores(paths, sums.crossed) if study.outcome else ():
+        scores[units.searchsorted(own_units), places[name]] = lines
     sums.meat[...] += scores.T @ scores
     sums.units[...] += batch.count[opens].sum()
 

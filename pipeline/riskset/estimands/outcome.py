@@ -9,17 +9,19 @@ from riskset.engine.database import Database
 from riskset.engine.totals import Array
 from riskset.errors import DataError
 from riskset.glm.batch import Batch, Batches
+from riskset.glm.compiled import compiled, unsigned
+from riskset.glm.design import Design, Positions
 from riskset.glm.flow import flow
 from riskset.glm.predictor import Predictor
 from riskset.glm.profile import profiles
 from riskset.glm.response import Response
 from riskset.glm.reweighting import Reweighted
-from riskset.glm.scores import static_products
+from riskset.glm.scores import row_products, static_products
 from riskset.glm.sums import scores_of
 from riskset.plan.models import INTERVALS
 from riskset.risksets.cohort import Cohort, frozen_in_time, time_variables
 from riskset.weights.gradient import Items, add_gradient
-from riskset.weights.outcome_rows import UNBOUNDED, Expansion, OutcomeRows, outcome_variables
+from riskset.weights.outcome_rows import UNBOUNDED, Expansion, OutcomeRows, Runs, outcome_variables
 from riskset.weights.paths import Paths
 
 
@@ -63,33 +65,89 @@ class Outcome:
 
     def scores(self, paths: Paths, crossed: Mapping[tuple[str, str], Array]) -> Iterator[tuple[str, Array, Array]]:
         """A row's score is proportional to its weight, and so moves as the log of that does."""
-        runs = self.rows.runs(paths.batch)
-        expansion = self.rows.expansion(paths, runs)
-        batch, all_slopes = (
-            self.rows.weighted(expansion),
-            [own for own in self.rows.slopes(paths) if len(own[1].design)],
-        )
-        run, t = batch.by_row(np.arange(len(batch), dtype=np.int32)), batch.intervals.astype(np.int32)
-        origin, row = (
-            runs.origin.astype(np.int32)[run],
-            2 * (t + (expansion.factors.row - runs.first).astype(np.int32)[run]),
-        )
+        rows, runs = self.rows, self.rows.runs(paths.batch)
+        batch = rows.weighted(expansion := rows.expansion(paths, runs))
         for name, predictor in self.models.items():
-            (lines, by_row), design = scores_of(batch, predictor), predictor.design
-            yield name, batch.unit[np.diff(batch.unit, prepend=-1) != 0], lines
-            if self.rows.bounds != UNBOUNDED:
+            lines, by_row = scores_of(batch, predictor)
+            yield name, batch.units, lines
+            if rows.bounds != UNBOUNDED:
                 free = expansion.weights()[0]
-                by_row *= (self.rows.bounds[0] <= free) & (free <= self.rows.bounds[1])
-            x, places = design.of_spells(batch.values, slice(0, len(batch)))
-            effects = by_row[:, None] * x[run, : design.varying] if design.varying > 1 else by_row[:, None]
-            # The sums are by interval and varying column, and then by run for the static and coded columns.
-            timed = len(design.live) * design.varying
-            items = Items(origin, row, t * np.int32(design.varying), run + np.int32(timed))
-            for strategy, slopes in all_slopes:
-                own = effects if strategy is None else effects * (runs.level == strategy)[run, None]
-                sums = np.zeros((timed + len(batch), len(slopes.design)))
-                add_gradient(paths.batch, slopes, items, own, own, sums)
-                into, (_, _, parameter, column, value) = crossed[name, slopes.name], design.positions
-                into += static_products(design, x, places, sums[timed:])
-                by_interval = sums[np.arange(len(design.live))[:, None] * design.varying + column]
-                np.add.at(into, parameter, value[..., None] * by_interval)
+                by_row *= (rows.bounds[0] <= free) & (free <= rows.bounds[1])
+            cross = _cross_trials if rows.trials else _cross_paths
+            for other, own in cross(paths, rows, runs, batch, predictor.design, by_row):
+                crossed[name, other][...] += own
+
+
+def _cross_paths(
+    paths: Paths, rows: OutcomeRows, runs: Runs, batch: Batch, design: Design, scores: Array
+) -> Iterator[tuple[str, Array]]:
+    run, t = batch.by_row(np.arange(len(batch), dtype=np.int32)), batch.intervals.astype(np.int32)
+    origin, row = (
+        runs.origin.astype(np.int32)[run],
+        t + (paths.batch.start[runs.spell] - runs.first).astype(np.int32)[run],
+    )
+    (x, places), (_, _, parameter, column, value) = (
+        design.of_spells(batch.values, slice(0, len(batch))),
+        design.positions,
+    )
+    effects = scores[:, None] * x[: design.varying].T[run] if design.varying > 1 else scores[:, None]
+    # The sums are by interval and varying column, and then by run for the static and coded columns.
+    timed = len(design.live) * design.varying
+    items = Items(origin, 2 * row, t * np.int32(design.varying), run + np.int32(timed))
+    for strategy, slopes in rows.slopes(paths):
+        own = effects if strategy is None else effects * (runs.level == strategy)[run, None]
+        add_gradient(paths.batch, slopes, items, own, own, sums := np.zeros((timed + len(batch), len(slopes.design))))
+        found = static_products(design, x, places, sums[timed:])
+        np.add.at(found, parameter, value[..., None] * sums[np.arange(len(value))[:, None] * design.varying + column])
+        yield slopes.name, found
+
+
+def _cross_trials(
+    paths: Paths, rows: OutcomeRows, runs: Runs, batch: Batch, design: Design, scores: Array
+) -> Iterator[tuple[str, Array]]:
+    """Many trials share a person's row. So their scores are added up by that row first, and each of its factors then
+    meets the sum of all those that it is part of."""
+    own, later = np.zeros((2, len(design), len(paths.batch)))
+    spells = runs.spell, runs.start, *design.of_spells(batch.values, slice(0, len(batch)))
+    _add_by_row(spells, design.positions, scores, paths.batch.person, own, later)
+    for _, slopes in rows.slopes(paths):
+        if slopes.name in rows.weighting.of_censoring:
+            sums = own * slopes.own + later * slopes.passed_on
+        else:  # A trial has a row's factor of treatment if it comes there from the row before.
+            sums = np.roll(later, 1, axis=1) * slopes.own
+        yield slopes.name, row_products(paths.batch, slopes.design, sums).T
+
+
+@compiled
+def _add_by_row(
+    spells: tuple[Array, Array, Array, Array],
+    positions: Positions,
+    scores: Array,
+    person: Array,
+    own: Array,
+    later: Array,
+) -> None:
+    """For each of the people's rows: the score of the trials' rows there, and that of their rows after it."""
+    (origin, start, x, places), (varying, shift, parameter, column, value) = spells, positions
+    for s in range(len(origin)):
+        row, begin, length, total = unsigned(origin[s]), unsigned(start[s]), unsigned(start[s + 1] - start[s]), 0.0
+        for k in range(length):
+            total += scores[begin + k]
+        for slot in range(value.shape[1]):
+            for k in range(length):
+                part = scores[begin + k] * value[k, slot] * x[unsigned(column[k, slot]), s]
+                own[unsigned(parameter[k, slot]), row + k] += part
+                later[unsigned(parameter[k, slot]), row] -= part
+        for j in range(varying, len(x) + places.shape[1]):
+            place, times = (j, x[j, s]) if j < len(x) else (np.int64(places[s, j - len(x)]), 1.0)
+            if place >= 0:
+                into = unsigned(place + shift)
+                later[into, row] -= total * times
+                for k in range(length):
+                    own[into, row + k] += scores[begin + k] * times
+    # So far `later` holds, negated, the whole score of the trial that starts in each row.
+    for j in range(len(own)):
+        after = 0.0
+        for at in range(len(person) - 1, -1, -1):
+            passed, later[j, at] = after + own[j, at] + later[j, at], after
+            after = passed if at and person[at - 1] == person[at] else 0.0

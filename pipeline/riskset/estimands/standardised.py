@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from math import exp
 
 import numpy as np
 
 from riskset.engine.totals import Array
 from riskset.estimands.influence import Direct
 from riskset.estimands.outcome import Outcome
-from riskset.glm import links
 from riskset.glm.batch import Batch, Batches
-from riskset.glm.compiled import compiled
+from riskset.glm.compiled import compiled, unsigned
 from riskset.glm.design import Positions
+from riskset.glm.links import LOGIT
 from riskset.glm.predictor import BLOCK_ROWS
 from riskset.glm.response import Rows
 from riskset.glm.scores import static_products
@@ -65,24 +66,23 @@ class Standardised:
         return (spells := (chosen & (weights > 0)).nonzero()[0]), weights[spells]
 
     def _under(self, batch: Batch, spells: Array, level: int | None) -> Iterator[tuple[slice, Batch, Array, Array]]:
-        """For a few people at a time: who, their rows, their chances of staying by [event, person, interval], and of
-        being free by [step, person]."""
+        """For a few people at a time: who, their rows, and by [step, person] their chance of being free
+        and the slope of that step's -log chance."""
         length, values = len(self.intervals), self.outcome.rows.values(batch, spells, level)
         for begin in range(0, len(spells), most := max(BLOCK_ROWS // length, 16)):
             own = values[:, (who := slice(begin, begin + most))].copy()
             nothing, first = np.zeros(own.shape[1], bool), np.full(own.shape[1], self.intervals.start, np.int32)
             rows = replace(batch, first=first, start=np.arange(len(first) + 1) * length, values=own, length=None)
-            models, every = self.outcome.models.values(), Rows(first, first, nothing, nothing, nothing)
-            staying = np.array([links.staying(own.link, own.odds(rows, every)) for own in models]).reshape(
-                len(models), -1, length
-            )
-            yield who, rows, staying, _multiply(staying)
+            models, every = list(self.outcome.models.values()), Rows(first, first, nothing, nothing, nothing)
+            odds = np.concatenate([block.odds for model in models for block in model.blocks(rows, every)])
+            free, slopes = _multiply(models[0].link, odds.reshape(len(models), -1, length))
+            yield who, rows, free, slopes
 
     def _sums(self, batch: Batch) -> tuple[Array, float]:
         spells, weights = self._people(Paths(batch, self.outcome.rows.weighting))
         sums = np.zeros(self.shape)
         for into, level in zip(sums, self.levels, strict=True):
-            for who, _, _, free in self._under(batch, spells, level):
+            for who, _, free, _ in self._under(batch, spells, level):
                 into += free @ weights[who]
         return sums, weights.sum()
 
@@ -92,21 +92,17 @@ class Standardised:
         units, lines = np.unique(batch.unit[spells], return_inverse=True)
         weights, of_weights = weights / self.population, self._of_weights(paths, spells)
         for curve, level in enumerate(self.levels):
-            direct, its = np.zeros((steps, len(units))), slice(curve * steps, (curve + 1) * steps)
-            for who, rows, staying, free in self._under(batch, spells, level):
-                for event, (name, model) in enumerate(self.outcome.models.items()):
-                    x, places = model.design.of_spells(rows.values, slice(0, len(rows)))
-                    slopes, static = links.log_staying_slope(model.link, staying[event]), np.empty_like(free)
-                    own = x[:, : model.design.varying].T.copy(), self.intervals.start, event
-                    _add_gradient(
-                        free, weights[who], slopes, *own, model.design.positions, static, gradients[name][its]
-                    )
-                    gradients[name][its] -= static_products(model.design, x, places, static.T).T
-                free -= self.free[curve, :, None]
+            direct, its = np.zeros((len(units), steps)), slice(curve * steps, (curve + 1) * steps)
+            for who, rows, free, slopes in self._under(batch, spells, level):
                 for name, own_lines in of_weights.items():
-                    gradients[name][its] += free @ own_lines[who]
-                _add_direct(free, weights[who], lines[who], direct)
-            yield Direct(curve, units, self._risks(direct).T)
+                    gradients[name][its] += (free - self.free[curve, :, None]) @ own_lines[who]
+                _add_direct(free, self.free[curve], weights[who], lines[who], direct)
+                for event, (name, model) in enumerate(self.outcome.models.items()):
+                    (x, places), static = model.design.of_spells(rows.values, slice(0, len(rows))), np.empty_like(free)
+                    own, into = (x, self.intervals.start, event, len(self.outcome.models)), gradients[name][its]
+                    _add_gradient(free, weights[who], slopes, *own, model.design.positions, static, into)
+                    into -= static_products(model.design, x, places, static.T).T
+            yield Direct(curve, units, self._risks(direct.T).T)
 
     def _of_weights(self, paths: Paths, spells: Array) -> dict[str, Array]:
         """Under overlap, the gradient of each person's weight: it falls as the chance of their own treatment rises."""
@@ -123,22 +119,38 @@ class Standardised:
 
 
 @compiled
-def _multiply(staying: Array) -> Array:
-    events, people, intervals = staying.shape
-    free, so_far = np.empty((intervals * events, people)), np.ones(people)
+def _multiply(link: int, odds: Array) -> tuple[Array, Array]:
+    events, people, intervals = odds.shape
+    free, slopes, so_far = (
+        np.empty((intervals * events, people)),
+        np.empty((intervals * events, people)),
+        np.ones(people),
+    )
     for step in range(len(free)):
-        event, t = step % events, step // events
+        event, t = unsigned(step % events), unsigned(step // events)
         for i in range(people):
-            so_far[i] *= staying[event, i, t]
-            free[step, i] = so_far[i]
-    return free
+            slopes[step, i] = odds[event, i, t]
+        for i in range(people if link == LOGIT else 0):
+            staying = 1 / (1 + slopes[step, i])
+            so_far[i] *= staying
+            free[step, i], slopes[step, i] = so_far[i], 1 - staying
+        for i in range(people if link != LOGIT else 0):
+            so_far[i] *= exp(-slopes[step, i])
+            free[step, i], slopes[step, i] = so_far[i], slopes[step, i] if so_far[i] else 0.0
+    return free, slopes
 
 
 @compiled
-def _add_direct(free: Array, weights: Array, lines: Array, direct: Array) -> None:
-    for i in range(len(lines)):
-        for step in range(len(free)):
-            direct[step, lines[i]] += weights[i] * free[step, i]
+def _add_direct(free: Array, means: Array, weights: Array, lines: Array, direct: Array) -> None:
+    begin = 0
+    for end in range(1, len(lines) + 1):
+        if end == len(lines) or lines[end] != lines[begin]:
+            for step in range(len(free)):
+                total = 0.0
+                for i in range(unsigned(begin), unsigned(end)):
+                    total += weights[i] * (free[step, i] - means[step])
+                direct[lines[begin], step] += total
+            begin = end
 
 
 @compiled
@@ -149,6 +161,7 @@ def _add_gradient(
     x: Array,
     first: int,
     event: int,
+    events: int,
     positions: Positions,
     static: Array,
     gradient: Array,
@@ -157,20 +170,18 @@ def _add_gradient(
 
     People are the innermost loop, and `so_far` is the gradient of -log(free).
     """
-    (varying, shift, parameter, column, value), (people, intervals) = positions, slopes.shape
+    (varying, shift, parameter, column, value), people = positions, len(weights)
     so_far, total, own, reach = np.zeros((varying + shift, people)), np.zeros(people), np.empty(people), 0
-    events = len(free) // intervals
     for step in range(len(free)):
         if step % events == event:
             t = step // events
             for i in range(people):
-                own[i] = slopes[i, t]
-                total[i] += own[i]
+                total[i] += slopes[step, i]
             for slot in range(value.shape[1]):
                 k, j, times = parameter[first + t, slot], column[first + t, slot], value[first + t, slot]
                 reach = max(reach, k + 1)
                 for i in range(people):
-                    so_far[k, i] += own[i] * times * x[j, i]
+                    so_far[k, i] += slopes[step, i] * times * x[j, i]
         for i in range(people):
             own[i] = weights[i] * free[step, i]
             static[step, i] = own[i] * total[i]

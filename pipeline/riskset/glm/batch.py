@@ -71,9 +71,23 @@ class Batch:
         """Whether each spell is its person's first."""
         return np.diff(self.person, prepend=-1) != 0
 
-    def first_rows(self) -> "Batch":
-        """With every spell cut to its first interval."""
-        return self if self.start[-1] == len(self) else replace(self, start=np.arange(len(self) + 1))
+    @property
+    def units(self) -> Array:
+        return self.unit[np.diff(self.unit, prepend=-1) != 0]
+
+    def first_rows(self, chosen: Array | None = None) -> "Batch":
+        """Of every spell, or of those where `chosen` is above 0."""
+        if chosen is None or chosen.all():
+            return self if self.start[-1] == len(self) else replace(self, start=np.arange(len(self) + 1))
+        spells = (chosen > 0).nonzero()[0]
+        own: dict[str, Any] = {name: one.take(spells, axis=-1) for name, one in self._by_spell.items()}
+        return Batch(
+            **own, start=np.arange(len(spells) + 1), facts={name: own[spells] for name, own in self.facts.items()}
+        )
+
+    @property
+    def _by_spell(self) -> dict[str, Array]:
+        return {name: own for name, own in vars(self).items() if isinstance(own, np.ndarray) and name != "start"}
 
     def by_row(self, by_spell: Array) -> Array:
         return by_spell.copy() if self.start[-1] == len(self) else np.repeat(by_spell, np.diff(self.start))
@@ -81,10 +95,11 @@ class Batch:
     def pieces(self, most_units: int) -> Iterator["Batch"]:
         """Smaller batches, with their stretches."""
         cuts = np.diff(self.unit, prepend=-1).nonzero()[0][most_units::most_units]
-        by_spell = {name: own for name, own in vars(self).items() if isinstance(own, np.ndarray)}
         observed = self.stretches.split(self.unit[cuts]) if self.stretches else [None] * (len(cuts) + 1)
         for (begin, end), stretches in zip(pairwise([0, *cuts, len(self)]), observed, strict=True):
-            own: dict[str, Any] = {name: np.ascontiguousarray(one[..., begin:end]) for name, one in by_spell.items()}
+            own: dict[str, Any] = {
+                name: np.ascontiguousarray(one[..., begin:end]) for name, one in self._by_spell.items()
+            }
             own |= {"start": self.start[begin : end + 1] - self.start[begin], "stretches": stretches}
             yield Batch(**own, facts={name: fact[begin:end] for name, fact in self.facts.items()})
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from riskset.engine.totals import Array
-from riskset.glm.compiled import compiled, inlined
+from riskset.glm.compiled import compiled, unsigned
 
-LONG_SPELL = 12
+LONG_SPELL, FEW_COLUMNS = 12, 2
 
 
 class IntervalSums:
@@ -29,23 +29,33 @@ class IntervalSums:
 def _add(
     first: Array, start: Array, fitted: Array, weights: Array, x: Array, places: Array, short: Array, long: Array
 ) -> None:
-    for s in range(len(first)):
-        own, spell = x[s], weights[start[s] : start[s] + fitted[s]]
-        for j in range(len(long)):
-            if own[j] == 0:
+    depth, dense, spell = len(long), len(x), np.empty(len(x))
+    if start[-1] - start[0] == len(first) and depth <= FEW_COLUMNS:  # With one row each, the spells are the longest.
+        row = unsigned(start[0])
+        for j in range(depth):
+            for column in range(dense):
+                for s in range(unsigned(len(first))):
+                    own = weights[row + s] if fitted[s] else 0.0
+                    long[j, column, unsigned(first[s])] += own * x[j, s] * x[column, s]
+        dense = 0
+    for s in range(len(first) if dense or places.size else 0):
+        t, row, length = unsigned(first[s]), unsigned(start[s]), unsigned(fitted[s])
+        for column in range(dense if length else 0):
+            spell[column] = x[column, s]
+        for j in range(depth):
+            if x[j, s] == 0:
                 continue
-            if len(spell) < max(LONG_SPELL, len(own)):
-                for k in range(len(spell)):
-                    add_scaled(short[first[s] + k, j], spell[k] * own[j], own)
+            if length < max(LONG_SPELL, dense):
+                for k in range(length):
+                    own = weights[row + k] * x[j, s]
+                    for column in range(dense):
+                        short[t + k, j, column] += own * spell[column]
             else:
-                for column in range(len(own)):
-                    add_scaled(long[j, column, first[s] :], own[j] * own[column], spell)
+                for column in range(dense):
+                    own = x[j, s] * x[column, s]
+                    for k in range(length):
+                        long[j, column, t + k] += own * weights[row + k]
             for m in range(places.shape[1]):
-                if places[s, m] >= 0:
-                    add_scaled(long[j, places[s, m], first[s] :], own[j], spell)
-
-
-@inlined
-def add_scaled(into: Array, scale: float, values: Array) -> None:
-    for k in range(len(values)):
-        into[k] += scale * values[k]
+                place, own = places[s, m], x[j, s]
+                for k in range(length if place >= 0 else unsigned(0)):
+                    long[j, unsigned(place), t + k] += own * weights[row + k]

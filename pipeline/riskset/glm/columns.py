@@ -11,8 +11,6 @@ from riskset.glm.terms import NUMERIC, Indicator, Space
 
 Column = tuple[Indicator, ...]
 
-TILE = 64  # spells that are turned from columns into rows at a time, within the fastest cache
-
 
 class Columns:
     def __init__(
@@ -36,8 +34,8 @@ class Columns:
         return len(self.columns)
 
     def of_spells(self, values: Array, spells: slice) -> Array:
-        """One row per spell. What is missing becomes 0, so that it spoils no sum."""
-        x = np.empty((spells.stop - spells.start, len(self)))
+        """By [column, spell], so that loops over spells are vectorised. What is missing becomes 0, to spoil no sum."""
+        x = np.empty((len(self), spells.stop - spells.start))
         _fill_columns(values, spells.start, self._ends, self._factors, self.centres, self.spreads, x)
         return x
 
@@ -46,19 +44,11 @@ class Columns:
 def _fill_columns(
     values: Array, first_spell: int, ends: Array, factors: Array, centres: Array, spreads: Array, x: Array
 ) -> None:
-    for begin in range(0, len(x), TILE):
-        tile, spell = x[begin : begin + TILE], first_spell + begin
-        for j in range(x.shape[1]):
-            centre, scale = centres[j], 1 / spreads[j]
-            if ends[j + 1] - ends[j] == 1 and factors[ends[j], 1] == NUMERIC:
-                variable = values[factors[ends[j], 0], spell:]
-                for s in range(len(tile)):
-                    tile[s, j] = (variable[s] - centre) * scale if abs(variable[s]) < np.inf else 0
-                continue
-            for s in range(len(tile)):
-                tile[s, j] = scale
-            for k in range(ends[j], ends[j + 1]):
-                variable, level = values[factors[k, 0], spell:], factors[k, 1]
-                for s in range(len(tile)):
-                    factor = variable[s] if level == NUMERIC else variable[s] == level
-                    tile[s, j] = tile[s, j] * factor if abs(variable[s]) < np.inf else 0
+    for j in range(len(x)):
+        into, centre = x[j], centres[j]
+        into[:] = 1 / spreads[j]
+        for k in range(ends[j], ends[j + 1]):
+            variable, level = values[factors[k, 0], first_spell:], factors[k, 1]
+            for s in range(len(into)):
+                factor = variable[s] - centre if level == NUMERIC else variable[s] == level
+                into[s] = into[s] * factor if abs(variable[s]) < np.inf else 0

@@ -1,6 +1,6 @@
 """How parameters meet rows, without a person-period matrix.
 
-A row's linear predictor is  sum_j x[s, j] * effect[t, j]  +  sum_j x[s, j] * slope[j]  +  sum_m level[cell[s, m]]:
+A row's linear predictor is  sum_j x[j, s] * effect[t, j]  +  sum_j x[j, s] * slope[j]  +  sum_m level[cell[s, m]]:
 
 - *varying* columns have an effect in each interval. Column 0 is constant, so its effect is the baseline.
 - *static* columns have one slope.

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from riskset.engine.totals import Array
-from riskset.glm.compiled import compiled, unsigned
+from riskset.glm.compiled import compiled, inlined, unsigned
 
 LOGIT, CLOGLOG, EXPONENTIAL = range(3)
 LINKS = {"logit": LOGIT, "cloglog": CLOGLOG, "exponential": EXPONENTIAL}
+SMALL_ODDS = 0.1
 
 
 class Observed(NamedTuple):
@@ -25,7 +26,6 @@ class Observed(NamedTuple):
     weight: Array
     exposure: Array
     row_weights: Array  # which multiply their run's, unless there are none
-    logs: Array  # with those, under logit: of 1 + odds
 
 
 def linear_predictor(link: int, hazard: Array, lengths: Array) -> Array:
@@ -62,6 +62,20 @@ def log_staying_slope(link: int, staying: Array) -> Array:
     return 1 - staying if link == LOGIT else -np.log(staying)
 
 
+@inlined
+def _logit_zero(weight: float, odds: Array, score: Array, information: Array, row: int) -> float:
+    stay = 1 / (1 + odds[row])
+    score[row], information[row] = -weight * (odds[row] * stay), weight * (odds[row] * stay) * stay
+    return 1 + odds[row]
+
+
+@inlined
+def _small_log1p(odds: float) -> float:
+    """To rounding, or 0 above SMALL_ODDS. This is the series of 2 artanh(z), which unlike log1p is vectorised."""
+    z = odds / (2 + odds) if odds <= SMALL_ODDS else 0.0
+    return z * (2 + z * z * (2 / 3 + z * z * (2 / 5 + z * z * (2 / 7 + z * z * (2 / 9 + z * z * (2 / 11))))))
+
+
 @compiled
 def likelihood(
     link: int, expected: bool, observed: Observed, lengths: Array, odds: Array, score: Array, information: Array
@@ -70,7 +84,7 @@ def likelihood(
 
     The information is the observed one, which Newton's method needs, or else the `expected` one.
     """
-    first, start, fitted, ones, weight, exposure, row_weights, logs = observed
+    first, start, fitted, ones, weight, exposure, row_weights = observed
     total = 0.0
     product, product_weight = 1.0, 1.0  # under logit, one log serves many rows
     for s in range(len(first)):
@@ -78,18 +92,21 @@ def likelihood(
         begin, end = unsigned(start[s]), unsigned(start[s] + fitted[s] - is_one)  # of the rows that are 0
         if link == LOGIT and len(row_weights):
             for row in range(begin, end):
-                stay, own = 1 / (1 + odds[row]), w * row_weights[row]
-                score[row], information[row] = -own * (odds[row] * stay), own * (odds[row] * stay) * stay
-                total -= own * logs[row]
+                total -= w * row_weights[row] * _small_log1p(odds[row])
+                _logit_zero(w * row_weights[row], odds, score, information, row)
+            for row in range(begin, end):
+                if odds[row] > SMALL_ODDS:
+                    total -= w * row_weights[row] * log1p(odds[row])
         elif link == LOGIT:
             if w != product_weight or product > 1e100:
                 total -= product_weight * log(product)
                 product, product_weight = 1.0, w
             factor = 1.0
-            for row in range(begin, end):
-                stay = 1 / (1 + odds[row])
-                score[row], information[row] = -w * (odds[row] * stay), w * (odds[row] * stay) * stay
-                factor *= 1 + odds[row]
+            if end == begin + unsigned(1):  # A vectorised loop takes longer to start than one row does.
+                factor = _logit_zero(w, odds, score, information, begin)
+            else:
+                for row in range(begin, end):
+                    factor *= _logit_zero(w, odds, score, information, row)
             if factor < 1e100:
                 product *= factor
             else:

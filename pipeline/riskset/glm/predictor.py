@@ -16,7 +16,7 @@ from riskset.glm.limits import LimitTable
 from riskset.glm.links import EXPONENTIAL
 from riskset.glm.response import Response, Rows
 
-BLOCK_ROWS, BLOCK_VALUES, BLOCK_SPELLS = 1 << 16, 1 << 17, 512
+BLOCK_ROWS, BLOCK_VALUES, BLOCK_SPELLS = 1 << 16, 1 << 16, 512
 LARGEST_EXPONENT = 680.0
 
 
@@ -28,7 +28,7 @@ class Block(NamedTuple):
     first: Array
     start: Array
     fitted: Array
-    x: Array
+    x: Array  # [column, spell]
     places: Array
     odds: Array
 
@@ -82,7 +82,7 @@ class Predictor:
             first, start = batch.first[spells], batch.start[spells.start : spells.stop + 1] - span.start
             x, places = design.of_spells(batch.values, spells)
             odds = np.empty(start[-1])
-            _fill_odds(first, start, x, x @ slopes[: x.shape[1]], places, slopes, effects, baseline_odds, odds)
+            _fill_odds(first, start, x, places, slopes, effects, baseline_odds, odds)
             self.limits.apply(batch, spells, start, odds)
             yield Block(spells.start, int(span.start), first, start, rows.fitted[spells], x, places, odds)
 
@@ -110,13 +110,16 @@ def _fill_odds(
     first: Array,
     start: Array,
     x: Array,
-    static: Array,
     places: Array,
     slopes: Array,
     effects: Array,
     baseline_odds: Array,
     odds: Array,
 ) -> None:
+    static = np.zeros(len(first))
+    for j in range(effects.shape[1], len(x)):
+        for s in range(len(first)):
+            static[s] += slopes[j] * x[j, s]
     for s in range(len(first)):
         own = static[s]
         for m in range(places.shape[1]):
@@ -124,11 +127,12 @@ def _fill_odds(
         row, t, length = unsigned(start[s]), unsigned(first[s]), unsigned(start[s + 1] - start[s])
         if len(baseline_odds) and abs(own) < LARGEST_EXPONENT / 2:
             factor = exp(own)
-            for k in range(length):
+            odds[row] = factor * baseline_odds[t]
+            for k in range(unsigned(1), length):
                 odds[row + k] = factor * baseline_odds[t + k]
         else:
             for k in range(length):
                 linear = own
                 for j in range(effects.shape[1]):
-                    linear += x[s, j] * effects[t + k, j]
+                    linear += x[j, s] * effects[t + k, j]
                 odds[row + k] = exp(min(max(linear, -LARGEST_EXPONENT), LARGEST_EXPONENT))

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from riskset.engine.totals import Array, Largest
-from riskset.glm.compiled import compiled
+from riskset.glm.compiled import compiled, unsigned
 
-BINS_IN_ALL, MOST_BINS, FEWEST_BINS = 1 << 18, 1 << 14, 16
+BINS_IN_ALL, MOST_BINS, FEWEST_BINS = 1 << 16, 1 << 14, 16
 FEW_ENOUGH_TO_FETCH = 2_000_000
 HIGHEST = np.iinfo(np.int64).max
 
@@ -25,6 +25,20 @@ class Counts(NamedTuple):
     fetched: list[Array]  # rows of range, key and weight
 
 
+class Runs(NamedTuple):
+    """Run s is the values from start[s] to start[s + 1], each of which counts as often as its whole weight."""
+
+    start: Array
+    values: Array
+    weights: Array
+    strata: Array  # of each run's first value
+    step: int = 0  # from the stratum of one value to that of the next
+
+    @classmethod
+    def of_single_values(cls, values: Array, weights: Array, strata: Array) -> "Runs":
+        return cls(np.arange(len(values) + 1), values, weights.astype(np.int64), strata.astype(np.int32))
+
+
 class Histograms(NamedTuple):
     """Ranges of keys, sorted within each stratum: those of stratum g are ends[g] to ends[g + 1]."""
 
@@ -35,16 +49,16 @@ class Histograms(NamedTuple):
     bins: int  # 0 to fetch the values
     room: int  # for how many
 
-    def tally(self, *samples: tuple[Array, Array, Array]) -> Counts:
-        """Each sample is strata, values and whole weights above 0. NaN lies in no range."""
+    def tally(self, *samples: Runs) -> Counts:
+        """NaN lies in no range."""
         weight, extremes = (
             np.zeros((len(self.low), self.bins), np.int64),
             np.full((len(self.low), self.bins, 2), -HIGHEST),
         )
         fetched = []
-        for strata, values, weights in samples:
-            found = np.empty((min(self.room, len(values)), 3), np.int64)
-            count = _tally(*self[:4], strata, values.view(np.int64), weights, weight, extremes, found)
+        for own in samples:
+            found = np.empty((min(self.room, len(own.values)), 3), np.int64)
+            count = _tally(*self[:4], own._replace(values=own.values.view(np.int64)), weight, extremes, found)
             fetched.append(found[:count].copy())
         return Counts(weight, Largest(extremes), fetched)
 
@@ -109,29 +123,29 @@ def _tally(
     low: Array,
     high: Array,
     shift: Array,
-    strata: Array,
-    bits: Array,
-    weights: Array,
+    runs: Runs,
     weight: Array,
     extremes: Array,
     fetched: Array,
 ) -> int:
-    count = 0
-    for i in range(len(bits)):
-        key = -(bits[i] & HIGHEST) if bits[i] < 0 else bits[i]
-        # The ranges do not overlap, so only the last that starts at or below the key can hold it.
-        first = k = ends[strata[i]]
-        for other in range(first, ends[strata[i] + 1]):
-            k += low[other] <= key
-        k -= 1
-        if k < first or key > high[k]:
-            continue
-        if weight.shape[1]:
-            place = (key >> shift[k]) - (low[k] >> shift[k])
-            weight[k, place] += weights[i]
-            extremes[k, place, 0] = max(extremes[k, place, 0], key)
-            extremes[k, place, 1] = max(extremes[k, place, 1], -key)
-        elif count < len(fetched):
-            fetched[count, 0], fetched[count, 1], fetched[count, 2] = k, key, weights[i]
-            count += 1
+    (start, bits, weights, strata, step), count = runs, 0
+    for s in range(len(strata)):
+        for i in range(start[s], start[s + 1]):
+            stratum, key = unsigned(strata[s] + step * (i - start[s])), bits[unsigned(i)]
+            key = -(key & HIGHEST) if key < 0 else key
+            # The ranges do not overlap, so only the last that starts at or below the key can hold it.
+            k, last = ends[stratum] - 1, ends[stratum + unsigned(1)]
+            for other in range(k + 1, last):
+                k = other if low[unsigned(other)] <= key else k
+            if k < ends[stratum] or key > high[unsigned(k)]:
+                continue
+            if weight.shape[1]:
+                own = unsigned(k)
+                place = unsigned((key >> shift[own]) - (low[own] >> shift[own]))
+                weight[own, place] += weights[s]
+                extremes[own, place, 0] = max(extremes[own, place, 0], key)
+                extremes[own, place, 1] = max(extremes[own, place, 1], -key)
+            elif count < len(fetched):
+                fetched[count, 0], fetched[count, 1], fetched[count, 2] = k, key, weights[s]
+                count += 1
     return count

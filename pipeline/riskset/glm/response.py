@@ -34,7 +34,19 @@ class Response:
         """Among the outcome's rows."""
         return cls(f"at_risk_{number}", f"event_{number}")
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether every row at risk can be fitted."""
+        return not (self.eligible or self.needs) and (self.follows is None or self.follows.is_plain)
+
+    def first_rows(self, batch: Batch) -> Batch:
+        """Where no other row of a spell can be at risk: those that are."""
+        return batch.first_rows(batch.facts[self.at_risk])
+
     def rows(self, batch: Batch) -> Rows:
+        at_risk, ones = batch.facts[self.at_risk], batch.facts[self.ones] > 0
+        if self.is_plain and batch.weight.all():
+            return Rows(at_risk, at_risk, ones, *np.zeros((2, len(batch)), bool))
         eligible = np.ones(len(batch), np.int8) if self.eligible is None else batch.facts[self.eligible]
         incomplete = eligible < 0
         for variable in self.needs:
@@ -42,5 +54,4 @@ class Response:
         is_fitted = (eligible > 0) & ~incomplete & (batch.weight != 0)
         if self.follows:
             is_fitted &= ~self.follows.rows(batch).incomplete
-        at_risk = batch.facts[self.at_risk]
-        return Rows(at_risk, at_risk * is_fitted, batch.facts[self.ones] > 0, incomplete, eligible == 0)
+        return Rows(at_risk, at_risk * is_fitted, ones, incomplete, eligible == 0)

@@ -9,7 +9,7 @@ import numpy as np
 
 from riskset.engine.totals import Array
 from riskset.glm.batch import Batch
-from riskset.glm.compiled import compiled
+from riskset.glm.compiled import compiled, unsigned
 from riskset.glm.design import Design, Positions
 from riskset.glm.predictor import BLOCK_VALUES, Block
 
@@ -57,16 +57,30 @@ def _add(
     first, start, fitted, x, places, odds = block.first, block.start, block.fitted, block.x, block.places, block.odds
     varying, shift, parameter, column, value = positions
     for s in range(len(first)):
-        share, line, total = 1 / sqrt(count[s]), lines[s], 0.0
-        for k in range(fitted[s]):
-            row, t = start[s] + k, first[s] + k
-            if 0 < odds[row] < np.inf:
-                counts[line], own = count[s], share * row_score[row]
-                total += own
-                for slot in range(value.shape[1]):
-                    scores[line, parameter[t, slot]] += own * value[t, slot] * x[s, column[t, slot]]
-        for j in range(varying, x.shape[1]):
-            scores[line, j + shift] += total * x[s, j]
+        t, row, length, line = unsigned(first[s]), unsigned(start[s]), unsigned(fitted[s]), unsigned(lines[s])
+        if length == 0:
+            continue
+        for k in range(length if counts[line] == 0 else unsigned(0)):
+            if 0 < odds[row + k] < np.inf:
+                counts[line] = count[s]
+                break
+        share, total = 1.0 if count[s] == 1 else 1 / sqrt(count[s]), row_score[row]
+        for k in range(unsigned(1), length):
+            total += row_score[row + k]
+        total *= share
+        for slot in range(value.shape[1] if length == 1 else 0):
+            scores[line, unsigned(parameter[t, slot])] += total * value[t, slot] * x[unsigned(column[t, slot]), s]
+        for slot in range(value.shape[1] if length > 1 else 0):
+            # A smooth baseline's parameter is the same in every row, and its sum then stays in a register.
+            into, j, own = parameter[t, slot], column[t, slot], 0.0
+            for k in range(length):
+                if parameter[t + k, slot] != into:
+                    scores[line, unsigned(into)] += share * own * x[unsigned(j), s]
+                    into, j, own = parameter[t + k, slot], column[t + k, slot], 0.0
+                own += row_score[row + k] * value[t + k, slot]
+            scores[line, unsigned(into)] += share * own * x[unsigned(j), s]
+        for j in range(varying, len(x)):
+            scores[line, unsigned(j + shift)] += total * x[j, s]
         for m in range(places.shape[1]):
             if places[s, m] >= 0:
                 scores[line, places[s, m] + shift] += total
@@ -75,10 +89,32 @@ def _add(
 def static_products(design: Design, x: Array, places: Array, lines: Array) -> Array:
     """For each parameter, the sum over spells of its column times the spell's line; 0 for the parameters of time."""
     products = np.zeros((len(design), lines.shape[1]))
-    products[design.static] = x[:, design.varying :].T @ lines
+    products[design.static] = x[design.varying :] @ lines
     if places.size:
         _add_by_place(places, design.positions.shift, np.ascontiguousarray(lines), products)
     return products
+
+
+def row_products(batch: Batch, design: Design, sums: Array) -> Array:
+    """Where each spell is one row: for each parameter, the sum of its column times each line of `sums`."""
+    x, places = design.of_spells(batch.values, slice(0, len(batch)))
+    products = static_products(design, x, places, sums.T)
+    _add_by_interval(batch.first, x, design.positions, sums, products)
+    return products
+
+
+@compiled
+def _add_by_interval(first: Array, x: Array, positions: Positions, sums: Array, products: Array) -> None:
+    varying, _, parameter, column, value = positions
+    by_interval = np.zeros((varying, len(sums), len(value)))
+    for j in range(varying if value.size else 0):
+        for k in range(len(sums)):
+            for s in range(len(first)):
+                by_interval[j, k, unsigned(first[s])] += x[j, s] * sums[k, s]
+    for t in range(len(value)):
+        for slot in range(value.shape[1]):
+            for k in range(len(sums)):
+                products[parameter[t, slot], k] += value[t, slot] * by_interval[column[t, slot], k, t]
 
 
 @compiled

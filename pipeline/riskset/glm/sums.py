@@ -1,16 +1,15 @@
 """The pass: one batch's share of the log-likelihood, score and information, and of the sandwich."""
 
-from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from riskset.engine.totals import Array, added
 from riskset.glm.batch import Batch
-from riskset.glm.by_interval import IntervalSums, add_scaled
-from riskset.glm.compiled import compiled
+from riskset.glm.by_interval import IntervalSums
+from riskset.glm.compiled import compiled, unsigned
 from riskset.glm.design import Design
-from riskset.glm.links import LOGIT, Observed, likelihood
+from riskset.glm.links import Observed, likelihood
 from riskset.glm.predictor import Block, Predictor
 from riskset.glm.response import Rows
 from riskset.glm.scores import Meat, UnitScores, unit_runs
@@ -18,6 +17,7 @@ from riskset.glm.variance import row_variances
 
 Pair = tuple[Array, Array]
 NOTHING = np.empty(0)
+NARROW, TILE = 24, 256  # BLAS is slow for fewer columns; and so many spells of those fit the fastest cache
 
 
 class Sums(NamedTuple):
@@ -50,10 +50,14 @@ def sums(batch: Batch, predictor: Predictor, final: bool = False, firth: Array |
             if firth is not None:
                 _augment(block, design, firth, row_score, row_information)
             by_interval.add(block.first, block.start, block.fitted, row_information, block.x, block.places)
-            spell_score, weighted = by_spell = np.empty(len(block.x)), np.empty_like(block.x)
+            by_spell = np.empty((2, len(block.first)))
             _sum_by_spell(block, (row_score, row_information), by_spell, score_by_interval, score, information)
-            score[:dense] += spell_score @ block.x
-            information[:dense, :dense] += weighted.T @ weighted
+            if dense <= NARROW:
+                _add_products(block.x, by_spell, score, information)
+            else:
+                weighted = block.x * np.sqrt(by_spell[1])
+                score[:dense] += block.x @ by_spell[0]
+                information[:dense, :dense] += weighted @ weighted.T
             if units:
                 units.add(block, row_score)
         meat = added(meat, units and units.meat)
@@ -77,9 +81,8 @@ def _row_derivatives(
     spells = block.spells
     exposure = batch.weight if batch.exposure is None else batch.exposure  # read only under `exponential`
     weights = NOTHING if batch.row_weights is None else batch.row_weights[block.rows]
-    logs = np.log(1 + block.odds) if len(weights) and predictor.link == LOGIT else NOTHING  # NumPy's is vectorised
     by_spell = block.first, block.start, block.fitted, rows.ones[spells], batch.weight[spells], exposure[spells]
-    observed, (score, information) = Observed(*by_spell, weights, logs), np.zeros((2, len(block.odds)))
+    observed, (score, information) = Observed(*by_spell, weights), np.zeros((2, len(block.odds)))
     total = likelihood(predictor.link, expected, observed, predictor.lengths, block.odds, score, information)
     return total, score, information
 
@@ -114,28 +117,52 @@ def _augment(block: Block, design: Design, inverse: Array, score: Array, informa
 
 @compiled
 def _sum_by_spell(
-    block: Block, by_row: Pair, by_spell: Pair, score_by_interval: Array, score: Array, information: Array
+    block: Block, by_row: Pair, by_spell: Array, score_by_interval: Array, score: Array, information: Array
 ) -> None:
-    """Each spell's total score, and its columns times the root of its total information. Coded places are summed."""
-    _, _, first, start, fitted, x, places, _ = block
-    (row_score, row_information), (spell_score, weighted) = by_row, by_spell
+    """Each spell's total score and information. Coded places are summed."""
+    (_, _, first, start, fitted, x, places, _), (row_score, row_information) = block, by_row
     for s in range(len(fitted)):
-        scores, informations = row_score[start[s] : start[s] + fitted[s]], row_information[start[s] :]
+        t, row, length = unsigned(first[s]), unsigned(start[s]), unsigned(fitted[s])
         own_score = own_information = 0.0
-        for k in range(len(scores)):
-            own_score += scores[k]
-            own_information += informations[k]
-        for j in range(len(score_by_interval)):
-            add_scaled(score_by_interval[j, first[s] :], x[s, j], scores)
-        spell_score[s], root = own_score, sqrt(own_information)
-        for j in range(x.shape[1]):
-            weighted[s, j] = root * x[s, j]
+        if length == 1:
+            own_score, own_information = row_score[row], row_information[row]
+            score_by_interval[0, t] += own_score
+        else:
+            for k in range(length):
+                own_score += row_score[row + k]
+                own_information += row_information[row + k]
+                score_by_interval[0, t + k] += row_score[row + k]
+        by_spell[0, s], by_spell[1, s] = own_score, own_information
+        for j in range(1, len(score_by_interval)):
+            own = x[j, s]
+            for k in range(length):
+                score_by_interval[j, t + k] += own * row_score[row + k]
         for m in range(places.shape[1]):
             place = places[s, m]
             if place < 0:
                 continue
             score[place] += own_score
-            add_scaled(information[place], own_information, x[s])
+            for j in range(len(x)):
+                information[place, j] += own_information * x[j, s]
             for other in range(places.shape[1]):
                 if places[s, other] >= 0:
                     information[place, places[s, other]] += own_information
+
+
+@compiled
+def _add_products(x: Array, by_spell: Array, score: Array, information: Array) -> None:
+    weighted = np.empty(TILE)
+    for begin in range(unsigned(0), unsigned(x.shape[1]), unsigned(TILE)):
+        size = unsigned(min(TILE, x.shape[1] - np.int64(begin)))
+        for j in range(len(x)):
+            total = 0.0
+            for s in range(size):
+                weighted[s] = by_spell[1, begin + s] * x[j, begin + s]
+                total += by_spell[0, begin + s] * x[j, begin + s]
+            score[j] += total
+            for other in range(j + 1):
+                total = 0.0
+                for s in range(size):
+                    total += weighted[s] * x[other, begin + s]
+                information[j, other] += total
+                information[other, j] = information[j, other]

@@ -26,7 +26,7 @@ def path_variances(
 
 def _static_products(block: Block, design: Design, covariance: Array) -> Array:
     """C x for the part of x that is the same in all of a spell's rows."""
-    products = block.x[:, design.varying :] @ covariance[design.static]
+    products = block.x[design.varying :].T @ covariance[design.static]
     for places in block.places.T:
         products[places >= 0] += covariance[places[places >= 0] + design.positions.shift]
     return products
@@ -38,8 +38,8 @@ def _row_variances(block: Block, positions: Positions, covariance: Array, produc
     (varying, shift, parameter, column, value), variances = positions, np.zeros(len(odds))
     for s in range(len(first)):
         static = 0.0
-        for j in range(varying, x.shape[1]):
-            static += x[s, j] * products[s, j + shift]
+        for j in range(varying, len(x)):
+            static += x[j, s] * products[s, j + shift]
         for m in range(places.shape[1]):
             if places[s, m] >= 0:
                 static += products[s, places[s, m] + shift]
@@ -48,8 +48,8 @@ def _row_variances(block: Block, positions: Positions, covariance: Array, produc
             for a in range(value.shape[1]):
                 partner = 2 * products[s, parameter[t, a]]
                 for b in range(value.shape[1]):
-                    partner += covariance[parameter[t, a], parameter[t, b]] * value[t, b] * x[s, column[t, b]]
-                variance += partner * value[t, a] * x[s, column[t, a]]
+                    partner += covariance[parameter[t, a], parameter[t, b]] * value[t, b] * x[column[t, b], s]
+                variance += partner * value[t, a] * x[column[t, a], s]
             variances[start[s] + k] = variance
     return variances
 
@@ -74,18 +74,18 @@ def _path_variances(
             row, t = start[s] + k, first[s] + k
             if k < fitted[s] and slopes[row] != 0:
                 shared = 0.0
-                for j in range(varying, x.shape[1]):
-                    shared += x[s, j] * running[j + shift]
+                for j in range(varying, len(x)):
+                    shared += x[j, s] * running[j + shift]
                 for m in range(places.shape[1]):
                     if places[s, m] >= 0:
                         shared += running[places[s, m] + shift]
                 for a in range(value.shape[1]):
-                    shared += value[t, a] * x[s, column[t, a]] * running[parameter[t, a]]
+                    shared += value[t, a] * x[column[t, a], s] * running[parameter[t, a]]
                 running[size] += slopes[row] * (2 * shared + slopes[row] * own[row])
                 for i in range(size):
                     running[i] += slopes[row] * products[s, i]
                 for a in range(value.shape[1]):
-                    weight, partner = slopes[row] * value[t, a] * x[s, column[t, a]], covariance[parameter[t, a]]
+                    weight, partner = slopes[row] * value[t, a] * x[column[t, a], s], covariance[parameter[t, a]]
                     for i in range(size):
                         running[i] += weight * partner[i]
             variances[row] = running[size]

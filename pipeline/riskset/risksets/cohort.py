@@ -1,15 +1,15 @@
 """Risk sets made ready for fitting: factors frozen, spells in batches, and each model as arrays know it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from riskset.config.quoting import generated
 from riskset.engine.database import Database
-from riskset.engine.parts import Part, PartBatches, Parts
+from riskset.engine.parts import SHARE_OF_MEMORY_FOR_BATCHES, Part, PartBatches, Parts
 from riskset.engine.totals import Array, Largest, added
 from riskset.errors import ConfigError, DataError, some
 from riskset.glm.batch import Batch, Batches
@@ -25,7 +25,7 @@ from riskset.plan.models import INTERVALS, MOST_PARAMETERS, ModelPlan, separatin
 from riskset.plan.order import Order
 from riskset.plan.plan import Plan
 from riskset.risksets.arms import Setting, settings
-from riskset.risksets.batching import Layout, make_batches
+from riskset.risksets.batching import FIXED_COLUMNS, Layout, make_batches
 from riskset.risksets.building import Census, define_grid, spells_of
 from riskset.risksets.factors import Frozen, over_time, position
 from riskset.risksets.knots import Sample, SpellValues, with_knots
@@ -88,9 +88,25 @@ class Cohort:
         reference = position(expression.reference, frozen.labels or (), f"The ref of C({expression.name})")
         return Factor(expression.name, frozen.names, expression.of_time, labels, reference, binary, expression.identity)
 
+    def derived(self, function: Callable[[Batch], Any], size: float) -> Batches:
+        """What a function makes of each batch: kept, if `size` bytes fit beside those, or else made in every pass."""
+        part = self.parts.parts[0]
+        if part.resident and size < part.budget.memory * SHARE_OF_MEMORY_FOR_BATCHES:
+            return PartBatches(replace(self.parts, parts=[replace(part, batches=list(part.each(function)))]))
+        return Reweighted(self.batches, function)
+
     def rows_of(self, model: ModelPlan) -> Batches:
-        """Treatment is decided in a spell's first row."""
-        return Reweighted(self.batches, Batch.first_rows) if model.about == "treatment" else self.batches
+        """Treatment is decided in a spell's first row, and each of its models has only some of those."""
+        if model.about != "treatment":
+            return self.batches
+        response, size = self.response(model), 8 * self.census.counts["spells"] * (len(self.profiles) + FIXED_COLUMNS)
+        if response.at_risk not in self._assigned:
+            self._assigned[response.at_risk] = self.derived(response.first_rows, size)
+        return self._assigned[response.at_risk]
+
+    @cached_property
+    def _assigned(self) -> dict[str, Batches]:
+        return {}
 
     def response(self, model: ModelPlan) -> Response:
         if model.about == "outcome":

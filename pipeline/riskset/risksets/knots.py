@@ -9,7 +9,7 @@ from riskset.engine.parts import Part, Parts
 from riskset.engine.streams import numbers_of, stream
 from riskset.engine.totals import Array, Largest, added
 from riskset.errors import ModelError, some
-from riskset.glm.quantiles import Counts, Histograms, quantiles
+from riskset.glm.quantiles import Counts, Histograms, Runs, quantiles
 from riskset.plan.formula import HARRELL_QUANTILES, Expression
 from riskset.plan.order import Order
 from riskset.risksets.building import spells_of
@@ -26,7 +26,7 @@ class Sample:
         return self.rows.sum(), Largest(-self.values.min(initial=np.inf)), Largest(self.values.max(initial=-np.inf))
 
     def count(self, histograms: Histograms) -> Counts:
-        return histograms.tally((np.zeros(len(self.values), np.int32), self.values, self.rows))
+        return histograms.tally(Runs.of_single_values(self.values, self.rows, np.zeros(len(self.values))))
 
 
 @dataclass

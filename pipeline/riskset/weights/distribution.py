@@ -1,7 +1,6 @@
 """The weights' distribution by interval, and the bounds at which they are truncated."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -12,8 +11,8 @@ from riskset.engine.tables import Table, ratio, stacked, table
 from riskset.engine.totals import Array, Largest
 from riskset.errors import ModelError
 from riskset.glm.batch import Batch, Batches
-from riskset.glm.compiled import compiled
-from riskset.glm.quantiles import Counts, Histograms, quantiles
+from riskset.glm.compiled import compiled, unsigned
+from riskset.glm.quantiles import Counts, Histograms, Runs, quantiles
 from riskset.glm.reweighting import Reweighted
 from riskset.weights.outcome_rows import Expansion
 from riskset.weights.paths import Paths, Weighting
@@ -127,11 +126,10 @@ def _moments(sample: Sample, levels: int, intervals: int) -> Moments:
 
 def _histograms(sample: Sample, levels: int, intervals: int, histograms: Histograms) -> Counts:
     batch, size, tallied = sample.batch, levels * intervals, []
-    strata = replace(batch, first=_first_strata(sample, intervals)).intervals.astype(np.int32)
-    counts = batch.by_row(batch.count.astype(np.int64))
+    strata, counts = _first_strata(sample, intervals), batch.count.astype(np.int64)
     for k, weights in enumerate(sample.weights):
         whole = np.full_like(strata, len(sample.weights) * size + k)
-        tallied += [(strata + k * size, weights, counts), (whole, weights, counts)]
+        tallied += [Runs(batch.start, weights, counts, strata + k * size, 1), Runs(batch.start, weights, counts, whole)]
     return histograms.tally(*tallied)
 
 
@@ -140,7 +138,7 @@ def _add_moments(first: Array, start: Array, count: Array, weights: Array, momen
     """Sums are taken about 1, which is near most weights, so that the variance keeps its digits."""
     for s in range(len(first)):
         for k in range(start[s + 1] - start[s]):
-            weight, own = weights[start[s] + k], first[s] + k
+            weight, own = weights[unsigned(start[s] + k)], unsigned(first[s] + k)
             if weight > 0:
                 moments[own, ROWS] += count[s]
                 moments[own, SUM] += count[s] * (weight - 1)

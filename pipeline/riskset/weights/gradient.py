@@ -17,7 +17,6 @@ class Slopes(NamedTuple):
     design: Design
     passed_on: Array  # to later rows
     own: Array
-    skips_first: bool = False  # whether a path's first spell has no factor
 
 
 class Items(NamedTuple):
@@ -38,7 +37,7 @@ def add_gradient(
     if len(design) and len(batch):
         spells = batch.first, batch.start, *design.of_spells(batch.values, slice(0, len(batch)))
         by_row = slopes.passed_on, slopes.own
-        _add(spells, design.positions, by_row, slopes.skips_first, items, (effects, in_own_row), gradient)
+        _add(spells, design.positions, by_row, items, (effects, in_own_row), gradient)
 
 
 @compiled
@@ -46,7 +45,6 @@ def _add(
     spells: tuple[Array, Array, Array, Array],
     positions: Positions,
     by_row: tuple[Array, Array],
-    skips_first: bool,
     items: Items,
     by_item: tuple[Array, Array],
     gradient: Array,
@@ -54,9 +52,9 @@ def _add(
     """`so_far` is the gradient of the log weight over a path's rows before `row`, which lies in spell s."""
     (first, start, x, places), (varying, shift, parameter, column, value) = spells, positions
     (passed_on, moving), (origins, rows, lines, total), (effects, in_own_row) = by_row, items, by_item
-    size, channels, dense = gradient.shape[1], effects.shape[1], x.shape[1] - varying
-    timed, so_far = varying + shift, np.zeros(size)
-    origin, s, row, reach, has_moved = -1, 0, 0, 0, False  # Of the parameters of time, none past `reach` has been met.
+    size, channels, dense, timed = gradient.shape[1], effects.shape[1], unsigned(len(x) - varying), varying + shift
+    so_far, static, begin = np.zeros(size), np.zeros(len(x) - varying), unsigned(timed)
+    origin, s, held, row, reach, has_moved = -1, 0, -1, 0, 0, False  # No parameter of time past `reach` has been met.
     for i in range(len(rows)):
         is_idle = True
         for channel in range(channels):
@@ -68,37 +66,39 @@ def _add(
             for j in range(size if has_moved else 0):
                 so_far[j] = 0
             origin, s, row, reach, has_moved = origins[i], origins[i], start[origins[i]], 0, False
-        while row < until:
-            slope = passed_on[row]
-            if slope != 0 and not (skips_first and s == origin):
+        while True:
+            slope = passed_on[row] if row < until else 0.0 if rows[i] & 1 else moving[row]
+            if slope != 0 and held != s:
+                for j in range(len(static)):
+                    static[j] = x[varying + j, s]
+                held = s
+            if row == until:
+                break
+            if slope != 0:
                 t, has_moved = first[s] + row - start[s], True
                 for slot in range(value.shape[1]):
-                    so_far[parameter[t, slot]] += slope * value[t, slot] * x[s, column[t, slot]]
+                    so_far[parameter[t, slot]] += slope * value[t, slot] * x[column[t, slot], s]
                     reach = max(reach, parameter[t, slot] + 1)
-                for j in range(unsigned(dense)):
-                    so_far[unsigned(timed) + j] += slope * x[s, unsigned(varying) + j]
+                for j in range(dense):
+                    so_far[begin + j] += slope * static[j]
                 for m in range(places.shape[1]):
                     if places[s, m] >= 0:
                         so_far[places[s, m] + shift] += slope
             row += 1
             s += row == start[s + 1]
-        slope = 0.0 if rows[i] & 1 or (skips_first and s == origin) else moving[row]
         for channel in range(channels + (len(total) > 0) if has_moved or slope != 0 else 0):
             line, own = (lines[i] + channel, channel) if channel < channels else (total[i], 0)
-            a, b = effects[i, own], in_own_row[i, own] * slope
-            at = min(s, len(first) - 1)
+            a, b, into = effects[i, own], in_own_row[i, own] * slope, unsigned(line)
             for j in range(unsigned(reach)):
-                gradient[line, j] += a * so_far[j]
-            for j in range(unsigned(dense)):
-                gradient[line, unsigned(timed) + j] += (
-                    a * so_far[unsigned(timed) + j] + b * x[at, unsigned(varying) + j]
-                )
-            for j in range(unsigned(timed + dense), unsigned(size)):
-                gradient[line, j] += a * so_far[j]
+                gradient[into, j] += a * so_far[j]
+            for j in range(dense):
+                gradient[into, begin + j] += a * so_far[begin + j] + b * static[j]
+            for j in range(begin + dense, unsigned(size)):
+                gradient[into, j] += a * so_far[j]
             if b != 0:
                 t = first[s] + row - start[s]
                 for slot in range(value.shape[1]):
-                    gradient[line, parameter[t, slot]] += b * value[t, slot] * x[s, column[t, slot]]
+                    gradient[into, parameter[t, slot]] += b * value[t, slot] * x[column[t, slot], s]
                 for m in range(places.shape[1]):
                     if places[s, m] >= 0:
-                        gradient[line, places[s, m] + shift] += b
+                        gradient[into, places[s, m] + shift] += b

@@ -6,12 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskset.engine.parts import SHARE_OF_MEMORY_FOR_BATCHES, PartBatches
 from riskset.engine.totals import Array
 from riskset.glm.batch import Batch, Batches
-from riskset.glm.compiled import compiled
+from riskset.glm.compiled import compiled, unsigned
 from riskset.glm.response import Response
-from riskset.glm.reweighting import Reweighted
 from riskset.risksets.cohort import Cohort
 from riskset.weights.gradient import Slopes
 from riskset.weights.paths import Paths, Weighting
@@ -144,17 +142,14 @@ class OutcomeRows:
         """Each with the strategy whose rows it is for, unless it is for all."""
         yield from ((None, own) for own in paths.slopes(self.stabilised))
         for strategy in range(self.strategies) or [None]:
-            for own in paths.assignment.slopes(self.stabilised, strategy):
-                yield strategy, own._replace(skips_first=self.trials)
+            yield from ((strategy, own) for own in paths.assignment.slopes(self.stabilised, strategy))
 
 
 def expansions(cohort: Cohort, rows: OutcomeRows) -> Batches:
-    """Those of a whole cohort. They are kept if they fit beside its batches, and else made anew in every pass."""
-    part, runs = cohort.parts.parts[0], cohort.census.counts["spells"] * max(rows.strategies, 1)
-    size = 8 * (cohort.flow.at_risk.sum() + runs * (len(rows.variables) + COLUMNS_OF_A_RUN))
-    if part.resident and size < part.budget.memory * SHARE_OF_MEMORY_FOR_BATCHES:
-        return PartBatches(replace(cohort.parts, parts=[replace(part, batches=list(part.each(rows.expanded)))]))
-    return Reweighted(cohort.batches, rows.expanded)
+    runs = cohort.census.counts["spells"] * max(rows.strategies, 1)
+    return cohort.derived(
+        rows.expanded, 8 * (cohort.flow.at_risk.sum() + runs * (len(rows.variables) + COLUMNS_OF_A_RUN))
+    )
 
 
 def outcome_variables(cohort: Cohort) -> list[str]:
@@ -171,12 +166,21 @@ def _weigh(start: Array, factors: Factors, lower: float, upper: float, shares: b
     by_row, row, opens, entering, ending, share = factors
     weights, weighted, product = np.empty(start[-1]), np.zeros(len(row), np.int32), 1.0
     for s in range(len(row)):
-        product, length, count = entering[s] * (1.0 if opens[s] else product), start[s + 1] - start[s], 0
-        for k in range(length):
-            own = product * (ending[s] if k == length - 1 else by_row[row[s] + k])
-            product *= by_row[row[s] + k]
-            own = min(max(own, lower), upper) if 0 < own < np.inf and count == k else 0.0
-            weights[start[s] + k] = own = own * share[s] if k == length - 1 and shares and len(share) else own
-            count += own > 0
+        begin, source, length = unsigned(start[s]), unsigned(row[s]), unsigned(start[s + 1] - start[s])
+        product, last = entering[s] * (1.0 if opens[s] else product), length - unsigned(1)
+        for k in range(last):
+            product *= by_row[source + k]
+            weights[begin + k] = product
+        weights[begin + last], count = product * ending[s], length
+        product *= by_row[source + last]
+        # A product that is 0 or not finite stays so.
+        while count and not 0 < weights[begin + count - unsigned(1)] < np.inf:
+            count -= unsigned(1)
+            weights[begin + count] = 0
+        for k in range(count if upper < np.inf else unsigned(0)):
+            weights[begin + k] = min(max(weights[begin + k], lower), upper)
+        if shares and len(share) and count == length:
+            weights[begin + last] *= share[s]
+            count -= unsigned(share[s] == 0)
         weighted[s] = count
     return weights, weighted
