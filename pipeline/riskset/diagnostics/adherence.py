@@ -67,7 +67,7 @@ def _of_strategies(batch: Batch, shape: tuple[int, int], changes: bool) -> Array
     counts = np.zeros((1 + len(ENDINGS), *shape))
     for strategy in range(shape[0]):
         follows, leaves = following(batch, strategy, changes)
-        own = batch.first, np.diff(batch.start) * follows, batch.outcome * follows, leaves, batch.count
+        own = batch.first, batch.lengths * follows, batch.outcome * follows, leaves, batch.count
         counts += _Followed(np.full(len(batch), strategy), *own).by_interval(shape)
     return counts
 

@@ -15,15 +15,14 @@ import numpy as np
 from riskset.engine.parts import Part
 from riskset.engine.totals import Array, Largest
 from riskset.glm.batch import Batch, Stretches
-from riskset.glm.compiled import compiled, inlined
+from riskset.glm.compiled import compiled, inlined, unsigned
 from riskset.risksets.cohort import Cohort
 from riskset.weights.paths import Paths, Weighting, along_spells
-from riskset.weights.sojourns import NO_PATH, Sojourns, sojourns
+from riskset.weights.sojourns import NO_PATH, Sojourns, Weights, sojourns, weight_of
 from riskset.weights.treatment import following
 
 MOST_TERMS, ROUNDING = 80, 1e-17
 BYTES_PER_SLOT = 600
-UNITS_AT_A_TIME = 2_000
 FIRST_OF_ALL = -0.5  # the share of an interval at which those leave who go before anything else can happen in it
 SLOT, LEVEL, SLOPE, EVENT = range(4)
 
@@ -83,14 +82,13 @@ class Strata:
 
     def _of_followers(self, batch: Batch, own: Stretches, strategy: int) -> Stretches:
         """From a person's first row, where a strategy first has a say, until they leave it."""
-        people, first = batch.person[batch.opens], batch.first[batch.opens]
-        leaves, until = (
-            following(batch, strategy, bool(self.treatment_changes)).leaves,
-            np.full_like(first, self.intervals),
-        )
-        until[people.searchsorted(batch.person[leaves])] = batch.first[leaves]
-        own = own.where(np.isin(own.person, people[until > first]))
-        first, until = (each[people.searchsorted(own.person)] for each in (first, until))
+        opens, leaves = batch.opens, following(batch, strategy, bool(self.treatment_changes)).leaves
+        people, first, until = batch.person[opens], batch.first[opens], np.full(opens.sum(), self.intervals, np.int32)
+        until[(np.cumsum(opens) - 1)[leaves]] = batch.first[leaves]
+        people, first, until = (np.append(each[until > first], np.int32(-1)) for each in (people, first, until))
+        at = people[:-1].searchsorted(own.person)
+        has_rows = people[at] == own.person
+        own, first, until = own.where(has_rows), first[at[has_rows]], until[at[has_rows]]
         is_early, is_cut = own.entry < first, own.exit >= until
         own = own._replace(
             curve=np.full_like(own.curve, 1 + strategy),
@@ -102,7 +100,7 @@ class Strata:
         )
         return own.where(own.entry <= own.exit)
 
-    def sojourns(self, paths: Paths, truncation: Truncation | None = None) -> Iterator[tuple[Side, Sojourns]]:
+    def sojourns(self, paths: Paths, truncation: Truncation | None = None) -> Iterator[tuple[Side, Sojourns, Weights]]:
         batch, weighting, assignment = paths.batch, paths.weighting, paths.assignment
         usual, ones = weighting.usual_slope + np.zeros(self.intervals), np.ones(len(batch))
         path = (
@@ -117,7 +115,8 @@ class Strata:
                     path = paths.truncated(
                         truncation.combined, along_spells(batch, assignment.factors(stabilised=True))
                     )
-            yield side, sojourns(batch, side.stretches, path, factors, usual, self.parts_time_zero)
+            own = sojourns(batch, side.stretches, self.intervals, self.parts_time_zero)
+            yield side, own, Weights(side.stretches.weight, factors, path, usual)
 
 
 class Steps(NamedTuple):
@@ -230,24 +229,26 @@ def _series(
     truncation: Truncation | None,
     reweight: Reweight | None,
 ) -> tuple[Array, list[Array], int]:
-    whole, pieces, most = np.zeros((len(strata), MOST_TERMS)), [], 1
-    for piece in (reweight(batch) if reweight else batch).pieces(UNITS_AT_A_TIME):
-        for _, own in strata.sojourns(Paths(piece, weighting), truncation):
-            terms = series_length(own.slope)
+    whole, pieces, most = np.zeros((MOST_TERMS, len(strata))), [], 1
+    batch = reweight(batch) if reweight else batch
+    for piece in batch.pieces() if weighting.causes else [batch]:
+        for _, own, weights in strata.sojourns(Paths(piece, weighting), truncation):
+            terms = series_length(weights)
             room = np.empty((np.count_nonzero(own.begin >= 0) + np.count_nonzero((own.end < 1) | (own.outcome < 0)), 4))
-            count = _add_sojourns(own, slots, reciprocals(terms), whole, room)
+            count = _add_sojourns(own, weights, slots, reciprocals(terms), whole, room)
             pieces.append(room[:count].copy())
             most = max(most, terms)
-    return whole[:, :most], pieces, most
+    return whole[:most].T, pieces, most
 
 
 def reciprocals(terms: int) -> Array:
     return 1 / np.arange(1, terms + 1)
 
 
-def series_length(slopes: Array) -> int:
+def series_length(weights: Weights) -> int:
     """How many terms the steepest slope's series has above rounding."""
-    steepest = max(slopes.max(initial=0), -slopes.min(initial=0))
+    slopes = weights.path.slope
+    steepest = max(slopes.max(initial=0), -slopes.min(initial=0), weights.usual_slope.max())
     return 1 + int((np.cumprod(steepest * reciprocals(MOST_TERMS - 1)) > ROUNDING).sum())
 
 
@@ -278,21 +279,33 @@ def _add_piece(pieces: Array, n: int, slot: int, level: float, slope: float, eve
 
 
 @compiled
-def _add_sojourns(own: Sojourns, slots: Slots, reciprocals: Array, whole: Array, pieces: Array) -> int:
+def _add_sojourns(
+    own: Sojourns, weights: Weights, slots: Slots, reciprocals: Array, whole: Array, pieces: Array
+) -> int:
     """Those at risk to a stratum's last slot go into `whole`. Any other end, or a late start with its level negated,
     is a piece that counts up to a slot."""
-    (_, strata, begin, end, outcome, _, _, level, slope), (ends, shares) = own, slots
-    n = 0
-    for i, stratum in enumerate(strata):
-        low, high = slots_until(ends, shares, stratum, begin[i]), slots_until(ends, shares, stratum, end[i])
+    (ends, shares), (_, _, levels, slopes), terms, n = slots, weights.path, np.empty(len(weights.usual_slope)), 0
+    by_stratum = whole.T
+    for i, stratum in enumerate(own.stratum):
+        (level, slope, by_row), row, length = weight_of(own, i, weights), unsigned(own.row[i]), unsigned(own.length[i])
+        if length > 1:
+            for k in range(length):
+                terms[k] = level * levels[row + k] if by_row else level
+            for term in range(len(reciprocals) if by_row else 1):
+                for k in range(length):
+                    whole[term, unsigned(stratum) + k] += terms[k]
+                    terms[k] *= slopes[row + k] * reciprocals[term] if by_row else 0.0
+            continue
+        level, slope = (level * levels[row], slopes[row]) if by_row else (level, slope)
+        low, high = slots_until(ends, shares, stratum, own.begin[i]), slots_until(ends, shares, stratum, own.end[i])
         if low == high:
             continue
         if low > ends[stratum]:
-            n = _add_piece(pieces, n, low - 1, -level[i], slope[i], 0)
-        if high < ends[stratum + 1] or outcome[i] < 0:
-            n = _add_piece(pieces, n, high - 1, level[i], slope[i], -outcome[i])
+            n = _add_piece(pieces, n, low - 1, -level, slope, 0)
+        if high < ends[stratum + 1] or own.outcome[i] < 0:
+            n = _add_piece(pieces, n, high - 1, level, slope, -own.outcome[i])
         else:
-            _add_series(whole, stratum, level[i], slope[i], reciprocals)
+            _add_series(by_stratum, stratum, level, slope, reciprocals)
     return n
 
 

@@ -17,16 +17,16 @@ from riskset.engine.spill import SpilledBatch, spill
 from riskset.engine.totals import Array
 from riskset.estimands.curve import Curve, Slots, Steps, Strata, limit_products, reciprocals, series_length, slots_until
 from riskset.estimands.influence import Direct
-from riskset.glm.compiled import compiled, inlined
+from riskset.glm.compiled import compiled, inlined, unsigned
 from riskset.weights.gradient import Items, add_gradient
-from riskset.weights.paths import Paths
-from riskset.weights.sojourns import Sojourns
+from riskset.weights.paths import Paths, Weighting
+from riskset.weights.sojourns import OWN_ROWS, TIME_ZERO, Sojourns, Weights, weight_of
 
 STRIDE = 8
 
 
 class _Tables(NamedTuple):
-    """With the sums of slopes[slot, at risk] * share**k over a stratum's slots, as [..., channel, k]."""
+    """With the sums of slopes[slot, at risk] * share**k over a stratum's slots, as [channel, k, ...]."""
 
     slots: Slots
     slopes: Array
@@ -52,7 +52,7 @@ class RiskInfluence:
         risks, time_lost = np.zeros((2, *steps.risks.shape))
         limit_products(curve.slots, steps.sums, edges, risks, time_lost, slopes)
         moments = [
-            np.zeros((size, slopes.shape[2], steps.terms + 1)) for size in (len(strata), len(slopes) // STRIDE + 1)
+            np.zeros((slopes.shape[2], steps.terms + 1, size)) for size in (len(strata), len(slopes) // STRIDE + 1)
         ]
         _add_moments(tables := _Tables(curve.slots, slopes, *moments))
         file = curve.cohort.parts.parts[0].folder.with_name(f"{uuid4().hex}.slots")
@@ -66,34 +66,32 @@ class RiskInfluence:
     def lines(self) -> int:
         return len(self.strata) * 2 * self.strata.events
 
+    @property
+    def everyone(self) -> int:
+        return 0
+
+    def models(self, weighting: Weighting) -> list[str]:
+        return weighting.names(stabilised=False)
+
     def add(self, paths: Paths, gradients: Mapping[str, Array]) -> Iterator[Direct]:
         strata, batch, tables, channels = self.strata, paths.batch, self.tables.load(), 2 * self.strata.events
         of_causes = [(cause.acts, paths.path_slopes(cause)) for cause in paths.weighting.causes]
-        for (stretches, strategy), own in strata.sojourns(paths):
+        for (stretches, strategy), own, weights in strata.sojourns(paths):
             # A line is a unit in a curve, and they are in order of curve.
             keys, lines = np.unique(stretches.curve.astype(np.int64) << 40 | stretches.unit, return_inverse=True)
-            curves, changes = keys >> 40, np.zeros((len(keys), strata.intervals, channels))
-            of_level, of_slope = effects = np.empty((2, len(own.row), channels))
-            terms = min(series_length(own.slope), tables.whole.shape[2] - 1)
-            _fill_effects(
-                own,
-                tables,
-                reciprocals(terms),
-                lines - stretches.curve,
-                effects,
-                changes.reshape(-1, channels),
-                strata.intervals,
-            )
-            items = Items(own.origin, own.row, own.stratum * np.int32(channels), own.row[:0])
+            curves, changes = keys >> 40, np.zeros((channels, len(keys), strata.intervals))
+            start = np.append(0, np.cumsum(own.length))
+            of_level, of_slope = effects = np.empty((2, channels, start[-1]))
+            terms = reciprocals(min(series_length(weights), tables.whole.shape[1] - 1))
+            shifts = (lines - stretches.curve) * strata.intervals
+            _fill_effects(own, weights, tables, terms, start, effects, shifts, changes.reshape(channels, -1))
+            items = Items(own.origin, own.row, own.kind <= TIME_ZERO, own.stratum, start)
             for acts, slopes in of_causes:
-                in_own_row = (
-                    of_slope
-                    if acts != "start"
-                    else of_level * (own.end > 0)[:, None]
-                    if strata.parts_time_zero
-                    else of_level
+                # No censoring has acted by time 0.
+                of_cause = items._replace(has_rows=own.kind == OWN_ROWS)
+                add_gradient(
+                    batch, slopes, of_cause, of_level, of_level if acts == "start" else of_slope, gradients[slopes.name]
                 )
-                add_gradient(batch, slopes, items, of_level, in_own_row, gradients[slopes.name])
             for slopes in () if strategy is None else paths.assignment.slopes(strategy=strategy):
                 add_gradient(batch, slopes, items, of_level, of_level, gradients[slopes.name])
             direct = self._outputs(curves, changes)
@@ -102,27 +100,27 @@ class RiskInfluence:
                 yield Direct(curve, keys[its] - (curve << 40), direct[its])
 
     def outputs(self, curve: int, gradient: Array) -> Array:
-        own = gradient.reshape(self.strata.curves, self.strata.intervals, 2 * self.strata.events, gradient.shape[1])[
-            curve
+        own = gradient.reshape(len(gradient), 2 * self.strata.events, self.strata.curves, self.strata.intervals)[
+            :, :, curve
         ]
-        return self._outputs(np.full(gradient.shape[1], curve), own.transpose(2, 0, 1).copy()).T
+        return self._outputs(np.full(len(gradient), curve), own.transpose(1, 0, 2).copy()).T
 
     def _outputs(self, curves: Array, changes: Array) -> Array:
-        """From [line, interval, channel] to the change in each output, where each line is of one curve."""
+        """From [channel, line, interval] to the change in each output, where each line is of one curve."""
         return _outputs(curves, changes, self.risks, self.time_lost, self.times, self.areas_at)
 
 
 @compiled
 def _add_moments(tables: _Tables) -> None:
     (ends, shares), slopes, whole, before = tables
-    for stratum in range(len(whole)):
+    for stratum in range(whole.shape[2]):
         for slot in range(ends[stratum], ends[stratum + 1]):
-            for channel in range(whole.shape[1]):
+            for channel in range(len(whole)):
                 term = slopes[slot, 0, channel]
-                for k in range(whole.shape[2]):
+                for k in range(whole.shape[1]):
                     if slot % STRIDE == 0:
-                        before[slot // STRIDE, channel, k] = whole[stratum, channel, k]
-                    whole[stratum, channel, k] += term
+                        before[channel, k, slot // STRIDE] = whole[channel, k, stratum]
+                    whole[channel, k, stratum] += term
                     term *= shares[slot]
 
 
@@ -131,21 +129,48 @@ def _series(moments: Array, line: int, channel: int, slope: float, reciprocals: 
     """The sums of q * exp(slope * f) and of q * f * exp(slope * f), from those of q * f**k."""
     plain = by_share = 0.0
     for k in range(len(reciprocals) - 1, -1, -1):
-        plain = plain * (slope * reciprocals[k]) + moments[line, channel, k]
-        by_share = by_share * (slope * reciprocals[k]) + moments[line, channel, k + 1]
+        plain = plain * (slope * reciprocals[k]) + moments[channel, k, line]
+        by_share = by_share * (slope * reciprocals[k]) + moments[channel, k + 1, line]
     return plain, by_share
 
 
 @compiled
 def _fill_effects(
-    own: Sojourns, tables: _Tables, reciprocals: Array, shifts: Array, effects: Array, changes: Array, intervals: int
+    own: Sojourns,
+    weights: Weights,
+    tables: _Tables,
+    reciprocals: Array,
+    start: Array,
+    effects: Array,
+    shifts: Array,
+    changes: Array,
 ) -> None:
-    """The channels' derivatives by each sojourn's log level and by its slope. A unit's weight multiplies its sojourns',
-    so the former add up to its `changes`, which lie as many curves further on as its stretch's `shifts` say."""
-    (stretch, strata, begin, end, outcome, _, _, level, slope), ((ends, shares), slopes, whole, before) = own, tables
-    for i, stratum in enumerate(strata):
-        low, high = slots_until(ends, shares, stratum, begin[i]), slots_until(ends, shares, stratum, end[i])
-        for channel in range(slopes.shape[2]):
+    """The channels' derivatives by the log level and by the slope, in each interval of each sojourn. A unit's weight
+    multiplies its sojourns', so the former add up to its `changes`, which lie its stretch's `shifts` further on."""
+    ((ends, shares), slopes, whole, before), (_, _, levels, by_rows) = tables, weights.path
+    of_level, of_slope = effects[0], effects[1]
+    for i, stratum in enumerate(own.stratum):
+        (level, slope, by_row), row, length = weight_of(own, i, weights), unsigned(own.row[i]), unsigned(own.length[i])
+        at, first, line = unsigned(start[i]), unsigned(stratum), unsigned(shifts[own.stretch[i]] + stratum)
+        if length > 1:
+            for channel in range(len(whole)):
+                for k in range(length):
+                    of_level[channel, at + k] = of_slope[channel, at + k] = 0
+                for term in range(len(reciprocals) - 1, -1, -1):
+                    for k in range(length):
+                        times = by_rows[row + k] * reciprocals[term]
+                        of_level[channel, at + k] = of_level[channel, at + k] * times + whole[channel, term, first + k]
+                        of_slope[channel, at + k] = (
+                            of_slope[channel, at + k] * times + whole[channel, term + 1, first + k]
+                        )
+                for k in range(length):
+                    of_level[channel, at + k] *= level * levels[row + k]
+                    of_slope[channel, at + k] *= level * levels[row + k]
+                    changes[channel, line + k] += of_level[channel, at + k]
+            continue
+        level, slope = (level * levels[row], by_rows[row]) if by_row else (level, slope)
+        low, high = slots_until(ends, shares, stratum, own.begin[i]), slots_until(ends, shares, stratum, own.end[i])
+        for channel in range(len(whole)):
             plain = by_share = 0.0
             for side in range(2 if low < high else 0):
                 until, sign = (low, -1.0) if side else (high, 1.0)
@@ -153,20 +178,20 @@ def _fill_effects(
                     continue
                 done = until if until == ends[stratum + 1] else max(until - until % STRIDE, ends[stratum])
                 if done == ends[stratum + 1]:
-                    one, other = _series(whole, stratum, channel, slope[i], reciprocals)
+                    one, other = _series(whole, stratum, channel, slope, reciprocals)
                 elif done > ends[stratum]:
-                    one, other = _series(before, done // STRIDE, channel, slope[i], reciprocals)
+                    one, other = _series(before, done // STRIDE, channel, slope, reciprocals)
                 else:
                     one = other = 0.0
                 for slot in range(done, until):
-                    term = slopes[slot, 0, channel] * exp(slope[i] * shares[slot])
-                    one, other = one + term, other + term * shares[slot]
+                    part = slopes[slot, 0, channel] * exp(slope * shares[slot])
+                    one, other = one + part, other + part * shares[slot]
                 plain, by_share = plain + sign * one, by_share + sign * other
-            if outcome[i] < 0 and low < high:
-                term = slopes[high - 1, -outcome[i], channel] * exp(slope[i] * end[i])
-                plain, by_share = plain + term, by_share + term * end[i]
-            effects[0, i, channel], effects[1, i, channel] = level[i] * plain, level[i] * by_share
-            changes[shifts[stretch[i]] * intervals + stratum, channel] += level[i] * plain
+            if own.outcome[i] < 0 and low < high:
+                part = slopes[high - 1, -own.outcome[i], channel] * exp(slope * own.end[i])
+                plain, by_share = plain + part, by_share + part * own.end[i]
+            of_level[channel, at], of_slope[channel, at] = level * plain, level * by_share
+            changes[channel, line] += level * plain
 
 
 @compiled
@@ -178,8 +203,8 @@ def _outputs(curves: Array, changes: Array, risks: Array, time_lost: Array, time
         for t in range(intervals):
             b = 0.0
             for e in range(events):
-                so_far[e] += changes[line, t, e]
-                so_far[events + e] += changes[line, t, events + e]
+                so_far[e] += changes[e, line, t]
+                so_far[events + e] += changes[events + e, line, t]
                 b += so_far[e]
             for e in range(events):
                 outputs[line, t * events + e] = so_far[e] - risks[curve, t, e] * b

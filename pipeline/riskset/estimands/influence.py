@@ -12,13 +12,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from riskset.engine.totals import Array
-from riskset.glm.batch import Batch, Batches
+from riskset.glm.batch import Batch, Batches, opening
 from riskset.glm.predictor import Predictor
 from riskset.glm.scores import ENOUGH_UNITS
 from riskset.glm.sums import scores_of
 from riskset.weights.paths import Paths, Weighting
 
-VALUES_AT_A_TIME = 1 << 19
+VALUES_AT_A_TIME = 1 << 21
 
 
 class Direct(NamedTuple):
@@ -42,12 +42,21 @@ class Estimand(Protocol):
         """How many sums it is made of."""
         ...
 
+    @property
+    def everyone(self) -> int | None:
+        """The curve that is compared with no other."""
+        ...
+
+    def models(self, weighting: Weighting) -> Sequence[str]:
+        """Those that it rests on, which come first among the study's."""
+        ...
+
     def add(self, paths: Paths, gradients: Mapping[str, Array]) -> Iterable[Direct]:
-        """Adds to the sums' gradient by each model's parameters, as [line, parameter]."""
+        """Adds to the sums' gradient by each model's parameters, as [parameter, line]."""
         ...
 
     def outputs(self, curve: int, gradient: Array) -> Array:
-        """From the gradient of the sums to that of a curve's outputs."""
+        """From the gradient of the sums to that of a curve's outputs, as [output, parameter]."""
         ...
 
 
@@ -118,12 +127,16 @@ def influences(batches: Batches, study: Study) -> Influences:
         bread[places[name], places[other]] = study.models[name].inverse @ crossed @ study.models[other].inverse
 
     def variances(estimand: Estimand, reference: int, moments: _Moments) -> Variances:
+        size = moments.with_scores.shape[2]
+
         def through(curve: int) -> Array:
             """[output, parameter]: the influence of a unit of score."""
-            return np.hstack([estimand.outputs(curve, own) for own in moments.gradients.values()]) @ bread
+            return np.hstack([estimand.outputs(curve, own) for own in moments.gradients.values()]) @ bread[:size, :size]
 
         def covariance(direct: Array, curve: int, one: Array, other_curve: int, other: Array) -> Array:
-            products = one * moments.with_scores[other_curve] + other * (moments.with_scores[curve] + one @ sums.meat)
+            products = one * moments.with_scores[other_curve] + other * (
+                moments.with_scores[curve] + one @ sums.meat[:size, :size]
+            )
             return direct + products.sum(axis=1)
 
         found, of_reference = np.empty((2, *estimand.shape)), through(reference)
@@ -131,7 +144,7 @@ def influences(batches: Batches, study: Study) -> Influences:
             own = through(curve)
             found[0, curve] = covariance(moments.squares[curve], curve, own, curve, own).clip(0)
             found[1, curve] = covariance(moments.with_reference[curve], curve, own, reference, of_reference)
-        found[:, moments.units < 2] = np.nan
+        found[:, moments.units < 2 * (estimand.everyone is not None)] = np.nan
         return Variances(*found * correction)
 
     def covariances(own: slice) -> tuple[Array, Array]:
@@ -151,7 +164,9 @@ def _sums(batch: Batch, study: Study) -> _Sums:
     size, outcomes = sum(sizes.values()), [name for name, model in study.models.items() if model.kind == "outcome"]
 
     def moments(estimand: Estimand) -> _Moments:
-        shape, gradients = estimand.shape, {name: np.zeros((estimand.lines, own)) for name, own in sizes.items()}
+        shape = estimand.shape
+        gradients = {name: np.zeros((sizes[name], estimand.lines)) for name in estimand.models(study.weighting)}
+        size = sum(map(len, gradients.values()))
         return _Moments(np.zeros(shape), np.zeros(shape), np.zeros((*shape, size)), np.zeros(shape[0]), gradients)
 
     crossed = {
@@ -171,7 +186,7 @@ def _sums(batch: Batch, study: Study) -> _Sums:
 
 def _add_piece(paths: Paths, study: Study, sums: _Sums) -> None:
     batch, places = paths.batch, study.places
-    opens = np.diff(batch.unit, prepend=-1) != 0
+    opens = opening(batch.unit)
     at_risk = batch.unit[opens]
     units = np.union1d(at_risk, batch.stretches.unit) if batch.stretches else at_risk
     # n people on one path have n times the influence, but only n times its square.
@@ -193,10 +208,11 @@ def _add_piece(paths: Paths, study: Study, sums: _Sums) -> None:
         }
         for own, direct in found.values() if counts.max(initial=1) > 1 else ():
             direct /= np.sqrt(counts[own])[:, None]
+        its = scores[:, : moments.with_scores.shape[2]]
         for curve, (own, direct) in found.items():
             moments.squares[curve] += np.einsum("ij,ij->j", direct, direct)
-            moments.with_scores[curve] += direct.T @ (scores if len(own) == len(scores) else scores[own])
+            moments.with_scores[curve] += direct.T @ (its if len(own) == len(its) else its[own])
             moments.units[curve] += counts[own].sum()
-            if curve != reference and reference in found:
+            if curve not in (reference, estimand.everyone) and reference in found:
                 _, here, there = np.intersect1d(own, found[reference][0], True, True)
                 moments.with_reference[curve] += np.einsum("ij,ij->j", direct[here], found[reference][1][there])

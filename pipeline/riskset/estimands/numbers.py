@@ -6,7 +6,7 @@ import numpy as np
 
 from riskset.engine.totals import Array, Largest
 from riskset.estimands.curve import Strata
-from riskset.glm.batch import Batch, Stretches
+from riskset.glm.batch import Batch, Stretches, opening
 from riskset.glm.compiled import compiled
 
 
@@ -28,7 +28,7 @@ def numbers(batch: Batch, strata: Strata, clustered: bool) -> Numbers:
         np.maximum.at(last, own.curve, own.exit)
     assert batch.stretches is not None
     ungrouped = batch.stretches.where(batch.stretches.curve == 0)
-    return Numbers(at_risk, events, Largest(last), ungrouped.people[np.diff(ungrouped.person, prepend=-1) != 0].sum())
+    return Numbers(at_risk, events, Largest(last), ungrouped.people[opening(ungrouped.person)].sum())
 
 
 @compiled

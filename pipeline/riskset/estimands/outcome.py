@@ -81,24 +81,21 @@ class Outcome:
 def _cross_paths(
     paths: Paths, rows: OutcomeRows, runs: Runs, batch: Batch, design: Design, scores: Array
 ) -> Iterator[tuple[str, Array]]:
-    run, t = batch.by_row(np.arange(len(batch), dtype=np.int32)), batch.intervals.astype(np.int32)
-    origin, row = (
-        runs.origin.astype(np.int32)[run],
-        t + (paths.batch.start[runs.spell] - runs.first).astype(np.int32)[run],
-    )
     (x, places), (_, _, parameter, column, value) = (
         design.of_spells(batch.values, slice(0, len(batch))),
         design.positions,
     )
-    effects = scores[:, None] * x[: design.varying].T[run] if design.varying > 1 else scores[:, None]
-    # The sums are by interval and varying column, and then by run for the static and coded columns.
-    timed = len(design.live) * design.varying
-    items = Items(origin, 2 * row, t * np.int32(design.varying), run + np.int32(timed))
+    effects = scores * np.repeat(x[: design.varying], batch.lengths, axis=1) if design.varying > 1 else scores[None]
+    items = Items(runs.origin, paths.batch.start[runs.spell], np.ones(len(batch), bool), runs.first, runs.start)
     for strategy, slopes in rows.slopes(paths):
-        own = effects if strategy is None else effects * (runs.level == strategy)[run, None]
-        add_gradient(paths.batch, slopes, items, own, own, sums := np.zeros((timed + len(batch), len(slopes.design))))
-        found = static_products(design, x, places, sums[timed:])
-        np.add.at(found, parameter, value[..., None] * sums[np.arange(len(value))[:, None] * design.varying + column])
+        own = effects if strategy is None else effects * batch.by_row(runs.level == strategy)
+        by_interval, by_run = (
+            np.zeros((len(slopes.design), design.varying, len(value))),
+            np.zeros((len(batch), len(slopes.design))),
+        )
+        add_gradient(paths.batch, slopes, items, own, own, by_interval, by_run)
+        found = static_products(design, x, places, by_run)
+        np.add.at(found, parameter, value[..., None] * by_interval.T[np.arange(len(value))[:, None], column])
         yield slopes.name, found
 
 

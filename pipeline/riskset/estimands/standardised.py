@@ -17,7 +17,7 @@ from riskset.glm.predictor import BLOCK_ROWS
 from riskset.glm.response import Rows
 from riskset.glm.scores import static_products
 from riskset.glm.sums import scores_of
-from riskset.weights.paths import Paths
+from riskset.weights.paths import Paths, Weighting
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,13 @@ class Standardised:
         return self.shape[0] * self.shape[1]
 
     @property
+    def everyone(self) -> None:
+        return None
+
+    def models(self, weighting: Weighting) -> list[str]:
+        return [*weighting.names(self.outcome.rows.stabilised), *self.outcome.models]
+
+    @property
     def risks(self) -> Array:
         """[level, interval, event]"""
         assert self.free is not None
@@ -63,7 +70,10 @@ class Standardised:
         chosen = batch.facts["trial_length"] > 0 if self.outcome.rows.trials else batch.first == self.intervals.start
         weights = batch.weight * (own.is_treated if target == "treated" else 1)
         weights = weights * (1 - own.observed(own.chances)) if target == "overlap" else weights
-        return (spells := (chosen & (weights > 0)).nonzero()[0]), weights[spells]
+        spells = (chosen & (weights > 0)).nonzero()[0]
+        # Where the level sets every variable, all are alike, and one stands for them.
+        are_alike = (self.outcome.rows.standing_in < 0).all() and len(self.outcome.rows.standing_in) and len(spells)
+        return (spells[:1], weights[spells].sum(keepdims=True)) if are_alike else (spells, weights[spells])
 
     def _under(self, batch: Batch, spells: Array, level: int | None) -> Iterator[tuple[slice, Batch, Array, Array]]:
         """For a few people at a time: who, their rows, and by [step, person] their chance of being free
@@ -95,13 +105,13 @@ class Standardised:
             direct, its = np.zeros((len(units), steps)), slice(curve * steps, (curve + 1) * steps)
             for who, rows, free, slopes in self._under(batch, spells, level):
                 for name, own_lines in of_weights.items():
-                    gradients[name][its] += (free - self.free[curve, :, None]) @ own_lines[who]
+                    gradients[name][:, its] += ((free - self.free[curve, :, None]) @ own_lines[who]).T
                 _add_direct(free, self.free[curve], weights[who], lines[who], direct)
                 for event, (name, model) in enumerate(self.outcome.models.items()):
                     (x, places), static = model.design.of_spells(rows.values, slice(0, len(rows))), np.empty_like(free)
-                    own, into = (x, self.intervals.start, event, len(self.outcome.models)), gradients[name][its]
+                    own, into = (x, self.intervals.start, event, len(self.outcome.models)), gradients[name][:, its]
                     _add_gradient(free, weights[who], slopes, *own, model.design.positions, static, into)
-                    into -= static_products(model.design, x, places, static.T).T
+                    into -= static_products(model.design, x, places, static.T)
             yield Direct(curve, units, self._risks(direct.T).T)
 
     def _of_weights(self, paths: Paths, spells: Array) -> dict[str, Array]:
@@ -115,7 +125,8 @@ class Standardised:
 
     def outputs(self, curve: int, gradient: Array) -> Array:
         steps = self.shape[1]
-        return self._risks(gradient[curve * steps : (curve + 1) * steps]) if gradient.size else gradient[:steps]
+        own = gradient[:, curve * steps : (curve + 1) * steps].T
+        return self._risks(own) if own.size else own
 
 
 @compiled
@@ -189,4 +200,4 @@ def _add_gradient(
             product = 0.0
             for i in range(people):
                 product += own[i] * so_far[k, i]
-            gradient[step, k] -= product
+            gradient[k, step] -= product

@@ -11,6 +11,15 @@ from riskset.engine.totals import Array
 
 T = TypeVar("T")
 
+ROWS_IN_A_PIECE = 1 << 17
+
+
+def opening(keys: Array) -> Array:
+    """Whether each differs from the one before."""
+    opens = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=opens[1:])
+    return opens
+
 
 class Stretches(NamedTuple):
     """Unbroken stretches of observation, from a share of one interval to a share of another."""
@@ -28,7 +37,8 @@ class Stretches(NamedTuple):
     key: Array
 
     def where(self, chosen: Array) -> "Stretches":
-        return Stretches(*(column[chosen] for column in self))
+        kept = chosen.nonzero()[0]
+        return self if len(kept) == len(chosen) else Stretches(*(column.take(kept) for column in self))
 
     def split(self, units: Array) -> list["Stretches"]:
         """Before each of these units."""
@@ -67,13 +77,17 @@ class Batch:
         return np.arange(self.start[-1]) + self.by_row(self.first - self.start[:-1])
 
     @property
+    def lengths(self) -> Array:
+        return self.start[1:] - self.start[:-1]
+
+    @property
     def opens(self) -> Array:
         """Whether each spell is its person's first."""
-        return np.diff(self.person, prepend=-1) != 0
+        return opening(self.person)
 
     @property
     def units(self) -> Array:
-        return self.unit[np.diff(self.unit, prepend=-1) != 0]
+        return self.unit[opening(self.unit)]
 
     def first_rows(self, chosen: Array | None = None) -> "Batch":
         """Of every spell, or of those where `chosen` is above 0."""
@@ -90,11 +104,13 @@ class Batch:
         return {name: own for name, own in vars(self).items() if isinstance(own, np.ndarray) and name != "start"}
 
     def by_row(self, by_spell: Array) -> Array:
-        return by_spell.copy() if self.start[-1] == len(self) else np.repeat(by_spell, np.diff(self.start))
+        return by_spell.copy() if self.start[-1] == len(self) else np.repeat(by_spell, self.lengths)
 
-    def pieces(self, most_units: int) -> Iterator["Batch"]:
-        """Smaller batches, with their stretches."""
-        cuts = np.diff(self.unit, prepend=-1).nonzero()[0][most_units::most_units]
+    def pieces(self, most_units: int = ROWS_IN_A_PIECE) -> Iterator["Batch"]:
+        """Smaller batches, with their stretches. Their rows' numbers stay in the processor's cache."""
+        opens = opening(self.unit).nonzero()[0]
+        most_units = min(most_units, len(opens) // (self.start[-1] // ROWS_IN_A_PIECE + 1) + 1)
+        cuts = opens[most_units::most_units]
         observed = self.stretches.split(self.unit[cuts]) if self.stretches else [None] * (len(cuts) + 1)
         for (begin, end), stretches in zip(pairwise([0, *cuts, len(self)]), observed, strict=True):
             own: dict[str, Any] = {

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riskset.engine.totals import Array
-from riskset.glm.batch import Batch
+from riskset.glm.batch import Batch, opening
 from riskset.glm.compiled import compiled
 from riskset.glm.response import Response, Rows
 
@@ -39,7 +39,7 @@ def flow(batch: Batch, response: Response, intervals: int) -> Flow:
         ones=counts[ONES, :-1],
         events=counts[EVENTS, :-1],
         people=people,
-        units=int(np.count_nonzero(np.diff(batch.unit[rows.at_risk > 0], prepend=-1))),
+        units=int(np.count_nonzero(opening(batch.unit[rows.at_risk > 0]))),
         fitted_people=fitted_people,
         fitted_rows=float(count @ rows.fitted),
         fitted_ones=count[rows.ones & (rows.fitted > 0)].sum(),

@@ -59,7 +59,7 @@ def _within(batches: Batches, bounds: Array) -> list[Profile]:
 
 def _of_batch(batch: Batch, bounds: Array) -> list[Array]:
     summary = np.zeros((len(batch.values), 7))
-    _summarise(batch.values, batch.count * np.diff(batch.start), bounds, summary)
+    _summarise(batch.values, batch.count * batch.lengths, bounds, summary)
     return [summary]
 
 

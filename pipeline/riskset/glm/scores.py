@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riskset.engine.totals import Array
-from riskset.glm.batch import Batch
+from riskset.glm.batch import Batch, opening
 from riskset.glm.compiled import compiled, unsigned
 from riskset.glm.design import Design, Positions
 from riskset.glm.predictor import BLOCK_VALUES, Block
@@ -26,7 +26,7 @@ class Meat(NamedTuple):
 
 def unit_runs(batch: Batch, width: int) -> Iterator[slice]:
     """The spells, in runs of as many whole units as can each have `width` numbers at hand."""
-    opens = np.diff(batch.unit, prepend=-1).nonzero()[0]
+    opens = opening(batch.unit).nonzero()[0]
     most = max(BLOCK_VALUES // max(width, 1), min(width, ENOUGH_UNITS))
     return (slice(*ends) for ends in pairwise([*opens[::most].tolist(), len(batch)]))
 
@@ -37,7 +37,7 @@ class UnitScores:
 
     def __init__(self, batch: Batch, run: slice, design: Design) -> None:
         self.batch, self.run, self.positions = batch, run, design.positions
-        self.lines = np.cumsum(np.diff(batch.unit[run], prepend=-1) != 0) - 1
+        self.lines = np.cumsum(opening(batch.unit[run])) - 1
         self.counts = np.zeros(self.lines.max(initial=-1) + 1)
         self.scores = np.zeros((len(self.counts), len(design)))
 

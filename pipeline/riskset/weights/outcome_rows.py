@@ -74,7 +74,7 @@ class OutcomeRows:
         return cls(weighting, stabilised, *own, strategies, changes, bool(plan.trials), len(plan.statuses.events))
 
     def runs(self, batch: Batch) -> Runs:
-        spell, lengths = np.arange(len(batch)), np.diff(batch.start)
+        spell, lengths = np.arange(len(batch)), batch.lengths
         level = batch.facts.get("treated", np.zeros(len(batch), np.int8))
         if self.trials:
             spell = batch.facts["trial_length"].nonzero()[0]
@@ -131,7 +131,7 @@ class OutcomeRows:
     def weighted(self, expansion: Expansion) -> Batch:
         """With a response for each event, on the rows that no earlier one ended."""
         batch, (weights, weighted) = expansion.batch, expansion.weights(self.bounds, shares=True)
-        facts, is_whole = dict(batch.facts), weighted == np.diff(batch.start)
+        facts, is_whole = dict(batch.facts), weighted == batch.lengths
         for event in range(1, self.events + 1):
             response = Response.of_event(event)
             facts[response.at_risk] = weighted - (is_whole & (batch.outcome < 0) & (batch.outcome > -event))

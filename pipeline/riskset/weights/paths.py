@@ -17,6 +17,8 @@ from riskset.glm.predictor import Predictor
 from riskset.weights.gradient import Slopes
 from riskset.weights.treatment import Assignment, Treatment
 
+STEEPEST = 20.0
+
 
 class Denominator(NamedTuple):
     """One cause's chance of staying uncensored."""
@@ -79,7 +81,8 @@ class Weighting:
     @property
     def usual_slope(self) -> Array:
         """By interval, for time that is observed outside any risk set."""
-        return np.sum([-np.log(cause.usual) * (cause.acts == "throughout") for cause in self.causes], axis=0)
+        slopes = [-np.log(cause.usual) * (cause.acts == "throughout") for cause in self.causes]
+        return np.minimum(np.sum(slopes, axis=0), STEEPEST)
 
 
 class Paths:
@@ -163,7 +166,7 @@ class Paths:
                 level = level * cause.usual[batch.intervals] / moving
             else:
                 slope -= np.log(moving)
-        return Path(before, through, level, slope)
+        return Path(before, through, level, np.minimum(slope, STEEPEST, out=slope))
 
     def truncated(self, bounds: tuple[float, float], others: Array) -> Path:
         """Scaled as truncation scales the stabilised weight, times a spell's `others`, where an interval's events
@@ -188,7 +191,7 @@ def staying(batch: Batch, predictor: Predictor) -> Array:
 
 def within_risk_sets(batch: Batch, predictor: Predictor, factors: Array) -> Array:
     """A row that is outside the model's risk sets could not be censored, and so adds no factor."""
-    if len(outside := batch.start[1:][batch.facts[predictor.response.at_risk] < np.diff(batch.start)] - 1):
+    if len(outside := batch.start[1:][batch.facts[predictor.response.at_risk] < batch.lengths] - 1):
         factors = factors.copy()
         factors[outside] = 1
     return factors
@@ -258,6 +261,6 @@ def _truncate(
             if not (abs(moved) < 0.5 and lower < own * at_end[row] * (1 + moved) < upper * (1 - moved * moved)):
                 ends = _scale(own * at_end[row] * exp(moved), lower, upper)
             if begins != ends and 0 < ends / begins < np.inf:
-                slope[row] += log(ends / begins)
+                slope[row] = max(min(slope[row] + log(ends / begins), STEEPEST), -STEEPEST)
             level[row] *= begins
             through[row] *= _scale(through[row] * passed_on[row] * others[s], lower, upper)

@@ -1,4 +1,4 @@
-"""The time that people are observed, cut at the intervals' boundaries, with the weight that they have in each piece."""
+"""The time that people are observed, cut where the intervals and their spells are, and the weight that it has."""
 
 from typing import NamedTuple
 
@@ -6,81 +6,94 @@ import numpy as np
 
 from riskset.engine.totals import Array
 from riskset.glm.batch import Batch, Stretches
-from riskset.glm.compiled import compiled
+from riskset.glm.compiled import compiled, inlined
 from riskset.weights.paths import Path
 
-STEEPEST = 20.0
 NO_PATH = Path(*np.empty((4, 0)))
+OWN_ROWS, TIME_ZERO, AFTER_ROW, BEFORE_ROWS = range(4)
 
 
 class Sojourns(NamedTuple):
-    """Each is a stretch's time in one interval, from a share `begin` of it (below 0 for its start) to a share `end`.
-
-    A share f into the interval, the weight is level * exp(slope * f).
-    """
+    """Each is some whole intervals of one spell, or a stretch's time in one interval, from a share `begin` of it
+    (below 0 for its start) to a share `end`."""
 
     stretch: Array
-    stratum: Array  # its interval, with the curves laid end to end
+    stratum: Array  # its first interval, with the curves laid end to end
+    length: Array
     begin: Array
     end: Array
     outcome: Array  # at its end
+    kind: Array  # whether it has risk-set rows, or lies after one of the person's or before them all
+    row: Array  # its first; without one, the person's next
+    spell: Array  # whose treatment it has
     origin: Array  # the person's first spell
-    row: Array  # twice its own risk-set row; without one, twice the person's row before plus 1; or else -1
-    level: Array
-    slope: Array
 
 
-def sojourns(
-    batch: Batch, stretches: Stretches, path: Path, factors: Array, usual_slope: Array, parts_time_zero: bool
-) -> Sojourns:
-    """The spells' `factors` multiply the `path`. With `parts_time_zero`, time 0 is a sojourn of its own: an event then
-    comes before any censoring has acted."""
-    most = int((stretches.exit - stretches.entry + 1).sum()) + len(stretches.exit) * parts_time_zero
-    found = Sojourns(*(np.empty(most, kind) for kind in "iiddhiidd"))
-    count = _walk(
-        (batch.person, batch.first, batch.start, factors), path, usual_slope, stretches, parts_time_zero, found
-    )
-    return Sojourns(*(column[:count] for column in found))
+class Weights(NamedTuple):
+    """What sojourns are weighted by. A share f into an interval, the weight is level * exp(slope * f)."""
+
+    of_stretches: Array
+    of_spells: Array
+    path: Path
+    usual_slope: Array
+
+
+@inlined
+def weight_of(own: Sojourns, i: int, weights: Weights) -> tuple[float, float, bool]:
+    """A level and a slope; or a factor of those that its rows have in the path."""
+    level, kind, usual = weights.of_stretches[own.stretch[i]], own.kind[i], weights.usual_slope
+    level *= weights.of_spells[own.spell[i]] if kind != BEFORE_ROWS else 1.0
+    if kind == TIME_ZERO or len(weights.path.level) == 0:
+        return level, 0.0, False
+    if kind == OWN_ROWS:
+        return level, 0.0, True
+    level *= weights.path.through[own.row[i] - 1] if kind == AFTER_ROW else 1.0
+    return level, usual[own.stratum[i] % len(usual)], False
+
+
+def sojourns(batch: Batch, stretches: Stretches, intervals: int, parts_time_zero: bool) -> Sojourns:
+    """With `parts_time_zero`, time 0 is a sojourn of its own: an event then comes before any censoring has acted."""
+    most = len(batch) + 4 * len(stretches.exit)
+    while True:
+        found = Sojourns(*(np.empty(most, kind) for kind in "iiiddhbiii"))
+        count = _walk((batch.person, batch.first, batch.start), stretches, intervals, parts_time_zero, found)
+        if count >= 0:
+            return Sojourns(*(column[:count] for column in found))
+        most *= 2  # Whole intervals without a row, which are rare, are a sojourn each.
 
 
 @compiled
 def _walk(
-    spells: tuple[Array, Array, Array, Array],
-    path: Path,
-    usual: Array,
-    own: Stretches,
-    parts_time_zero: bool,
-    found: Sojourns,
+    spells: tuple[Array, Array, Array], own: Stretches, intervals: int, parts_time_zero: bool, found: Sojourns
 ) -> int:
-    (person, first, start, factors), (_, through, levels, slopes) = spells, path
-    stretch, strata, begins, ends, outcomes, origins, rows, level, slope = found
+    person, first, start = spells
+    stretch, strata, lengths, begins, ends, outcomes, kinds, rows, spell, origins = found
     owner, _, curve, entry, entry_share, exit, exit_share, outcome, _, weight, _ = own
-    n = s = k = origin = 0
-    before, factor = -1, 1.0
+    n = s = origin = 0
     for i in range(len(owner)):
         if i == 0 or owner[i] != owner[i - 1]:
             while s < len(person) and person[s] < owner[i]:
-                s, k = s + 1, 0
-            origin, before, factor = s, -1, 1.0
-        for t in range(entry[i], exit[i] + 1 if weight[i] else 0):
-            while s < len(person) and person[s] == owner[i] and first[s] + k < t:
-                before, factor = start[s] + k, factors[s]
-                s, k = (s + 1, 0) if start[s] + k + 1 == start[s + 1] else (s, k + 1)
-            row, own_level, own_slope = 2 * before + 1, 1.0, usual[t]
-            if s < len(person) and person[s] == owner[i] and first[s] + k == t:
-                row, factor = 2 * (start[s] + k), factors[s]
-                if len(levels):
-                    own_level, own_slope = levels[start[s] + k], slopes[start[s] + k]
-            elif before >= 0 and len(levels):
-                own_level = through[before]
+                s += 1
+            origin = s
+        t, is_at_zero = entry[i] if weight[i] else intervals, parts_time_zero and entry[i] == 0 and entry_share[i] < 0
+        while t <= exit[i]:
+            while s < len(person) and person[s] == owner[i] and first[s] + start[s + 1] - start[s] <= t:
+                s += 1
+            has_row = s < len(person) and person[s] == owner[i] and first[s] <= t
             begin, end = entry_share[i] if t == entry[i] else -1.0, exit_share[i] if t == exit[i] else 1.0
-            ending = outcome[i] if t == exit[i] else 0
-            if parts_time_zero and t == 0 and begin < 0:
-                stretch[n], strata[n], origins[n], rows[n] = i, curve[i] * len(usual), origin, row
-                begins[n], ends[n], outcomes[n] = begin, 0.0, ending * (end == 0)
-                level[n], slope[n], n, begin = weight[i] * factor, 0.0, n + 1, 0.0
+            ending, length = outcome[i] if t == exit[i] else 0, 1
+            kind = OWN_ROWS if has_row else AFTER_ROW if s > origin else BEFORE_ROWS
+            if is_at_zero:
+                end, ending, kind, length = 0.0, ending * (end == 0), TIME_ZERO if has_row else BEFORE_ROWS, 0
+            elif parts_time_zero and t == 0:
+                begin = max(begin, 0.0)
+            elif has_row and begin < 0 and t < exit[i]:
+                length = min(exit[i], first[s] + start[s + 1] - start[s]) - t
             if begin < end:
-                stretch[n], strata[n], origins[n], rows[n] = i, curve[i] * len(usual) + t, origin, row
-                begins[n], ends[n], outcomes[n] = begin, end, ending
-                level[n], slope[n], n = weight[i] * factor * own_level, max(min(own_slope, STEEPEST), -STEEPEST), n + 1
+                if n == len(stretch):
+                    return -1
+                stretch[n], strata[n], lengths[n], origins[n] = i, curve[i] * intervals + t, max(length, 1), origin
+                begins[n], ends[n], outcomes[n], kinds[n] = begin, end, ending, kind
+                rows[n], spell[n], n = start[s] + (t - first[s] if has_row else 0), s - (not has_row), n + 1
+            t, is_at_zero = t + length, False
     return n
