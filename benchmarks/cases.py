@@ -98,5 +98,7 @@ CASES = {
     "1,800 interval intercepts": Case("daily", 20_000, {"model": {"baseline": "intervals"}}),
     "ten look-back windows": Case("enrolment", 200_000),
     "attended visits": Case("trial", 200_000),
-    "clones and rules": Case("protocol", 200_000),
+    "strategies": Case("protocol", 200_000),
+    "new users": Case("new_users", 200_000),
+    "sequential trials": Case("sequence", 80_000),
 }

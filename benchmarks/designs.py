@@ -10,13 +10,15 @@ import pyarrow as pa
 from numpy.random import Generator
 from scipy.special import expit, logit
 
+from benchmarks.markov import STRATEGIES, Markov
+
 Config = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Design:
     config: Callable[[Generator], Config]  # with a new cohort as its sources
-    truth: dict[tuple[str, str], float]  # by model and term, or by "curve" and quantity
+    truth: dict[tuple[str, str], float]  # by model and term, or by table and quantity
 
 
 def _followup(lost: np.ndarray, died: np.ndarray | bool = False, **columns: np.ndarray) -> Config:
@@ -166,6 +168,31 @@ def _curve_truth(sites: bool = False) -> dict[tuple[str, str], float]:
     return {("curve", quantity): value for quantity, value in truth.items()}
 
 
+def _treatment(rng: Generator, people: int = 1000) -> Config:
+    """As `_curve`, but the sick are far likelier to be treated."""
+    sick = rng.integers(0, 2, people)
+    arm = rng.binomial(1, 0.3 + 0.4 * sick)
+    death, dropout = rng.exponential(1 / DEATH_RATES[arm, sick]), rng.exponential(1 / DROPOUT_RATES[sick])
+    exit = np.minimum(np.minimum(death, dropout), HORIZON)
+    return {
+        "followup": _followup(exit == dropout, exit == death, exit=exit, sick=sick, arm=arm),
+        "intervals": {"width": 1, "horizon": HORIZON},
+        "model": {"formula": "sick", "baseline": "1", "link": "exponential"},
+        "treatment": {"column": "arm", "formula": "sick"},
+        "outcome": {"formula": "arm * t + arm:I(t**2)", "baseline": "t + I(t**2)", "link": "cloglog"},
+    }
+
+
+def _compared(tables: list[str], risks: dict[str, float]) -> dict[tuple[str, str], float]:
+    (reference, first), *others = risks.items()
+    truth = {f"risk {reference}": first} | {f"difference {level}": risk - first for level, risk in others}
+    truth[f"ratio {others[0][0]}"] = others[0][1] / first
+    return {(table, quantity): value for table in tables for quantity, value in truth.items()}
+
+
+TREATMENT_RISKS = {str(arm): 1 - np.exp(-HORIZON * rates).mean() for arm, rates in enumerate(DEATH_RATES)}
+STRATEGY_RISKS = {name: Markov().risk(rule) for name, (_, rule) in STRATEGIES.items()}
+
 DESIGNS = {
     "links": Design(_links, LINKS_TRUTH),
     "history": Design(_history, HISTORY_TRUTH),
@@ -173,4 +200,12 @@ DESIGNS = {
     "causes": Design(partial(_curve, deadline=True), _curve_truth()),
     "entry": Design(partial(_curve, late=True), _curve_truth()),
     "clusters": Design(partial(_curve, sites=True), _curve_truth(sites=True)),
+    "treatment": Design(_treatment, _compared(["survival", "standardized"], TREATMENT_RISKS)),
+    "strategies": Design(
+        Markov().strategies,
+        _compared(["survival"], STRATEGY_RISKS) | _compared(["standardized"], dict(list(STRATEGY_RISKS.items())[:2])),
+    ),
+    "trials": Design(
+        Markov().trials, _compared(["standardized"], {arm: Markov().trial_risk(int(arm)) for arm in "01"})
+    ),
 }

@@ -52,6 +52,21 @@ def _curve_at_horizon(tables: dict[str, Table]) -> dict[tuple[str, str], Estimat
     return {("curve", quantity): estimate for quantity, estimate in estimates.items()}
 
 
+def _comparisons(tables: dict[str, Table]) -> dict[tuple[str, str], Estimate]:
+    found = {}
+    for name, of_risks in {"survival": "survival_by_group", "standardized": "standardized"}.items():
+        for row in (row for row in to_rows(tables.get(of_risks, {})) if row["reported"]):
+            found[name, f"risk {row['level']}"] = Estimate(
+                *map(row.get, ("risk", "conf_low", "conf_high", "std_error"))
+            )
+        for row in (row for row in to_rows(tables.get(f"{name}_contrasts", {})) if row["reported"]):
+            for kind in ("difference", "ratio"):
+                found[name, f"{kind} {row['level']}"] = Estimate(
+                    row[f"risk_{kind}"], *(row[f"{kind}_{end}"] for end in ENDS)
+                )
+    return found
+
+
 def analyse(name: str, seed: int) -> list[Estimate]:
     """One cohort's estimates, in the order of the design's truth."""
     design = DESIGNS[name]
@@ -59,7 +74,9 @@ def analyse(name: str, seed: int) -> list[Estimate]:
     # All of a run but storing it, which would take most of the time.
     with workspace(load_config(config | {"resources": {"threads": 1}})) as work:
         tables = analysis.analyse(work, build_risk_sets(work, open_inputs(work.db, work.config)).checked()).tables
-    estimates = _curve_at_horizon(tables) if "weights" in config else _coefficients(tables)
+    estimates = (
+        _comparisons if "treatment" in config else _curve_at_horizon if "weights" in config else _coefficients
+    )(tables)
     return [estimates[key] for key in design.truth]
 
 

@@ -19,6 +19,7 @@ import yaml
 import riskset
 from commands import command
 from riskset.config.analysis import MOST_REPLICATES, Cause, Diagnostics, Model, Truncation, Weights
+from riskset.config.comparison import MOST_STRATEGIES, Outcome, Treatment, Trials
 from riskset.config.schema import Config, Resources, Severity
 from riskset.config.source import Sourced
 from riskset.config.study import Followup, Intervals, Measurements, Records
@@ -117,7 +118,13 @@ def test_tutorial_from_an_empty_folder(folder):
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", *(f"docs/{name}.md" for name in ("config", "tables", "models", "weights", "prediction", "from-r"))],
+    [
+        "README.md",
+        *(
+            f"docs/{name}.md"
+            for name in ("config", "tables", "models", "weights", "comparisons", "trials", "prediction", "from-r")
+        ),
+    ],
 )
 def test_examples(page, demo):
     follow(page)
@@ -141,6 +148,9 @@ SECTIONS = {
     "model": Model,
     "causes": Cause,
     "weights": Weights,
+    "treatment": Treatment,
+    "trials": Trials,
+    "outcome": Outcome,
     "diagnostics": Diagnostics,
     "resources": Resources,
 }
@@ -172,7 +182,7 @@ def test_limits_are_those_of_the_code():
     stated = re.findall(r"([\d,]+) \|$", section("docs/config.md", "Limits"), re.MULTILINE)
     limits = MOST_INTERVALS, MOST_PARAMETERS, MOST_TERMS, MOST_LEVELS, MOST_SUMS_BY_INTERVAL, MOST_GROUPS
 
-    assert stated == [f"{limit:,}" for limit in (*limits, MOST_REPLICATES)]
+    assert stated == [f"{limit:,}" for limit in (*limits, MOST_STRATEGIES, MOST_REPLICATES)]
 
 
 def test_every_table_and_reason_is_listed():

@@ -1,5 +1,15 @@
 -- What Python reads for the survival curve: one row per stretch of observation, in the order of the people.
 
+WITH stretches AS (
+{% if is_counted %}
+    SELECT * REPLACE (exit_outcome AS outcome), person AS unit, 1 AS entry_t, -1 AS entry_share, 0::UBIGINT AS key
+    FROM counted
+    WHERE exit_t IS NOT NULL
+{% else %}
+    SELECT *, 1 AS people FROM observed JOIN numbered USING (id) WHERE {{ share }}
+{% endif %}
+)
+
 SELECT
     person,
     unit,
@@ -9,10 +19,8 @@ SELECT
     (exit_t - {{ first_t }})::INTEGER AS exit,
     exit_share::DOUBLE AS exit_share,
     outcome,
-    1e0 AS people,
-    sampling_weight::DOUBLE AS weight,
+    people::DOUBLE AS people,
+    people * {{ "sampling_weight" if plan.sampling_weight else "1e0" }} AS weight,
     key
-FROM observed
-JOIN numbered USING (id)
-WHERE {{ share }}
+FROM stretches
 ORDER BY person, entry, entry_share

@@ -9,14 +9,14 @@ from hypothesis import Phase, settings
 
 import riskset
 
+THOROUGH = int(os.environ.get("RISKSET_THOROUGH", 1))
 STATUSES = {"status": "status", "censored": ["lost"], "event": ["died"], "other": ["done"]}
 FIVE_PEOPLE = "id exit status; a 1 lost; b 2 lost; c 2 done; d 2 done; e 2 done"
 
 
 def examples(count):
     """Hypothesis settings. Each example is a whole run, so shrinking is left to the thorough mode."""
-    thorough = int(os.environ.get("RISKSET_THOROUGH", 1))
-    return settings(max_examples=count * thorough, phases=list(Phase) if thorough > 1 else [Phase.generate])
+    return settings(max_examples=count * THOROUGH, phases=list(Phase) if THOROUGH > 1 else [Phase.generate])
 
 
 def table(text, dates=()):

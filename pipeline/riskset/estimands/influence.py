@@ -191,8 +191,7 @@ def _add_piece(paths: Paths, study: Study, sums: _Sums) -> None:
     units = np.union1d(at_risk, batch.stretches.unit) if batch.stretches else at_risk
     # n people on one path have n times the influence, but only n times its square.
     scores, counts = np.zeros((len(units), len(sums.meat))), np.ones(len(units))
-    if batch.stretches:
-        counts[units.searchsorted(batch.stretches.unit)] = batch.stretches.people
+    counts[units.searchsorted(at_risk)] = batch.count[opens]
     for name, (predictor, _, kind) in study.models.items():
         if kind != "outcome" and len(predictor.design):
             rows = predictor.response.first_rows(batch) if kind == "treatment" else batch
@@ -208,7 +207,7 @@ def _add_piece(paths: Paths, study: Study, sums: _Sums) -> None:
         }
         for own, direct in found.values() if counts.max(initial=1) > 1 else ():
             direct /= np.sqrt(counts[own])[:, None]
-        its = scores[:, : moments.with_scores.shape[2]]
+        its = np.ascontiguousarray(scores[:, : moments.with_scores.shape[2]])
         for curve, (own, direct) in found.items():
             moments.squares[curve] += np.einsum("ij,ij->j", direct, direct)
             moments.with_scores[curve] += direct.T @ (its if len(own) == len(its) else its[own])

@@ -85,7 +85,9 @@ def quantiles(
         counts = count(histograms)
         if not histograms.bins:
             fetched = np.concatenate(counts.fetched)
-            _, keys, weights = fetched[np.lexsort(fetched.T[1::-1])].T
+            by_key = np.argsort(fetched[:, 1])
+            order = by_key[np.argsort(fetched[by_key, 0].astype(np.min_scalar_type(len(ranges))), kind="stable")]
+            keys, weights = fetched[order, 1], fetched[order, 2]
             before = np.cumsum(ranges[:, 3]) - ranges[:, 3]
             low[open_] = keys[np.cumsum(weights).searchsorted(before[own] + rank[open_], side="right")]
             break

@@ -63,17 +63,19 @@ class Layout:
 def make_batches(db: Database, part: Part, layout: Layout) -> Part:
     plan, size = layout.order.plan, layout.spells * (len(layout.variables) + FIXED_COLUMNS) * 8
     fields = {"first": f"(first_t - {layout.first_t})::INTEGER", "outcome": "outcome"}
-    # With one spell each, people need bringing together only if something refers to them.
-    if not plan.one_spell_each or plan.weighted or layout.keeps_ids or plan.cluster:
+    # With one spell each, those who are alike in all that matters can be counted, unless something refers to them.
+    is_anonymous = plan.one_spell_each and not (layout.keyed or layout.keeps_ids)
+    if is_anonymous and (db.row("3_batches/01_distinct_share")["share"] or 1) < 0.5:
+        db.run("3_batches/01_counted", plan=plan)
+        relation, size, fields["count"] = "counted", size // 2, "people::DOUBLE"
+        fields |= {"person": "person"} if plan.weighted else {}
+    elif is_anonymous and not plan.weighted:
+        relation = "spells"
+    else:
         db.run("3_batches/01_numbered", plan=plan, keyed=layout.keyed)
         part.keep(db, ["numbered"] * layout.keeps_ids)
         relation = "spells JOIN numbered USING (id)"
         fields |= {name: name for name in ("person", *["unit"] * plan.cluster, *["key"] * layout.keyed)}
-    elif (db.row("3_batches/01_distinct_share")["share"] or 1) < 0.5:
-        db.run("3_batches/01_counted")
-        relation, size, fields["count"] = "counted", size // 2, "people::DOUBLE"
-    else:
-        relation = "spells"
     fields |= {"weight": f"sampling_weight * {fields.get('count', 1)}"} if plan.sampling_weight else {}
     fields |= {name: name for name in ("exposure", "length") if name in plan.built}
     reads = 1 if "count" in fields else max(ceil(size / (db.budget.memory * SHARE_OF_MEMORY_PER_READ)), 1)
@@ -112,7 +114,14 @@ def _read(db: Database, layout: Layout, relation: str, fields: dict[str, str], s
     observed: Sequence[Stretches | None] = [None] * (len(edges) - 1)
     if plan.has_curve:
         (group,) = layout.groups.variables.values() if layout.groups and plan.group else ["NULL"]
-        table = db.arrow("3_batches/03_stretches", group=group, first_t=layout.first_t, share=share)
+        table = db.arrow(
+            "3_batches/03_stretches",
+            plan=plan,
+            group=group,
+            first_t=layout.first_t,
+            share=share,
+            is_counted="count" in fields,
+        )
         observed = Stretches(**columns_of(table)).split(unit[edges[1:-1]])
     ones = np.ones(np.diff(edges).max())
     for (begin, end), stretches in zip(pairwise(edges), observed, strict=True):

@@ -31,7 +31,7 @@ DISENROLMENT = {
 DEATH = {"age": 0.04, "admissions_90": 0.6, "heart_failure": 0.7}
 
 
-def _claims(rng: Generator, people: int) -> Table:
+def draw_claims(rng: Generator, people: int) -> Table:
     """Claims on days counted from the index date, which is itself an office visit."""
     counts = 1 + rng.poisson(rng.gamma(3, 1 / 3, people) * CLAIMS_PER_INTERVAL * (EARLIER + INTERVALS))
     total, first = counts.sum(), counts.cumsum() - counts
@@ -47,7 +47,7 @@ def _claims(rng: Generator, people: int) -> Table:
     }
 
 
-def _look_back(claims: Table, people: int) -> Table:
+def look_back(claims: Table, people: int) -> Table:
     """The config's ten records, as they stand at each interval's start."""
     boundary = EARLIER + np.ceil(claims["day"] / WIDTH).astype(int)
     shape, starts = (EARLIER + INTERVALS + 1, people), EARLIER + np.arange(INTERVALS)
@@ -92,8 +92,8 @@ def _draw(rng: Generator, ids: np.ndarray) -> dict[str, Table]:
     index_date = np.datetime64("2020-01-01") + rng.integers(0, 2 * 365, people)
     age = rng.integers(18, 85, people)
     columns, indicators = draws.categories(rng, people, {"sex": {"female": 0.52, "male": 0.48}})
-    claims = _claims(rng, people)
-    history = indicators | {"age": age} | _look_back(claims, people)
+    claims = draw_claims(rng, people)
+    history = indicators | {"age": age} | look_back(claims, people)
 
     disenrolment = draws.first_success(rng, INTERCEPTS, draws.predictor(DISENROLMENT, history))
     death = draws.first_success(rng, np.full(INTERVALS, -8.2), draws.predictor(DEATH, history))
@@ -103,17 +103,20 @@ def _draw(rng: Generator, ids: np.ndarray) -> dict[str, Table]:
     death_date = np.where(ended.died, left, np.datetime64("NaT"))
     members = {"member_id": ids, "index_date": index_date, "death_date": death_date, "age": age} | columns
 
+    spans = _spans(rng, index_date - EARLIER * WIDTH, left, ended.censored, members)
+    return {"enrolment": spans, "claims": claims_table(claims, ids, index_date, left)}
+
+
+def claims_table(claims: Table, ids: np.ndarray, index_date: np.ndarray, left: np.ndarray) -> Table:
+    """Those until each member left."""
     service_date = index_date[claims["person"]] + claims["day"]
     covered = np.flatnonzero(service_date <= left[claims["person"]])
     return {
-        "enrolment": _spans(rng, index_date - EARLIER * WIDTH, left, ended.censored, members),
-        "claims": {
-            "member_id": ids[claims["person"][covered]],
-            "service_date": service_date[covered],
-            "kind": draws.text(claims["kind"][covered], list(KINDS)),
-            "diagnosis": draws.text(claims["diagnosis"][covered], list(DIAGNOSES)),
-            "paid": claims["paid"][covered],
-        },
+        "member_id": ids[claims["person"][covered]],
+        "service_date": service_date[covered],
+        "kind": draws.text(claims["kind"][covered], list(KINDS)),
+        "diagnosis": draws.text(claims["diagnosis"][covered], list(DIAGNOSES)),
+        "paid": claims["paid"][covered],
     }
 
 

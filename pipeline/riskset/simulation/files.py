@@ -19,6 +19,7 @@ from riskset.simulation import Format
 from riskset.simulation.demo import DEMO
 from riskset.simulation.draws import Study
 from riskset.simulation.enrolment import ENROLMENT
+from riskset.simulation.new_users import NEW_USERS
 from riskset.simulation.protocol import PROTOCOL
 from riskset.simulation.sequence import SEQUENCE
 from riskset.simulation.trial import TRIAL
@@ -29,6 +30,7 @@ DEFINITIONS = {
     "enrolment": ENROLMENT,
     "trial": TRIAL,
     "protocol": PROTOCOL,
+    "new_users": NEW_USERS,
     "sequence": SEQUENCE,
     **WORKLOADS,
 }

@@ -20,11 +20,9 @@ def _draw(rng: Generator, ids: np.ndarray) -> dict[str, Table]:
     def first_month(coefficients: dict[str, float]) -> np.ndarray:
         return draws.first_success(rng, np.zeros(MONTHS), draws.predictor(coefficients, history | {"intercept": 1}))
 
-    # Treatment that starts during a month is first known at the start of the next.
-    history["treated"] = (np.arange(1, MONTHS + 1)[:, None] > first_month(START)).astype(int)
+    history["treated"] = (np.arange(1, MONTHS + 1)[:, None] >= first_month(START)).astype(int)
     ended = draws.exits(first_month(DROPOUT), first_month(DEATH), MONTHS)
     return {"months": draws.period_rows(ended, MONTHS, {"person_id": ids, **history})}
 
 
-TRUTH = {"dropout": DROPOUT, "started": START, "not_started": {term: -value for term, value in START.items()}}
-PROTOCOL = Study(_draw, TRUTH, 5_000, "csv")
+PROTOCOL = Study(_draw, {"censoring": DROPOUT, "starting": START}, 5_000, "csv")

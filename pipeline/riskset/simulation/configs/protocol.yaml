@@ -1,13 +1,9 @@
-# Simulated: "start treatment within three months" against "never start", with a clone of everyone under each.
+# Simulated: "start treatment within three months" against "never start", from a row a person and month.
 output: results/censoring.duckdb
 
 followup:
-  source:
-    query: >-
-      SELECT *, person_id || '-' || strategy AS clone_id
-      FROM 'data/months.$format', (VALUES ('early'), ('never')) AS strategies(strategy)
-  id: clone_id
-  cluster: person_id            # a person's two clones are not independent
+  source: data/months.$format
+  id: person_id
   interval: month
   status: status
   censored: [lost]
@@ -15,19 +11,25 @@ followup:
   other: [followed]
   ties: censoring_first         # whoever is lost in a month is not seen to die in it
 
-model:                          # what the causes share
+history:
+  was_treated: lag(treated, 1, 0) OVER past
+
+model:                          # of dropout
   formula: age + severity
   baseline: "1"
 
-causes:                         # in their order within a month
-  dropout:
-    censored: [lost]
-  started:
-    rule: strategy = 'never' AND treated = 1
-    eligible: strategy = 'never'
-  not_started:                  # untreated at the start of month 4: censored at the end of month 3
-    rule: strategy = 'early' AND t > 3 AND treated = 0
-    eligible: strategy = 'early' AND t = 3 AND treated = 0
+treatment:
+  column: treated
+  assigned: every_interval
+  first_row: pooled             # the first month is like any other
+  formula: age + severity
+  baseline: "1"
 
-weights:
-  by: strategy
+strategies:                     # the chance of treatment that each prescribes; NULL leaves it to usual care
+  never: 0
+  within_three: CASE WHEN t >= 3 THEN 1 END
+  when_severe: was_treated = 1 OR severity > 1
+
+outcome:
+  formula: strategy + strategy:t
+  baseline: t + I(t**2)
