@@ -8,6 +8,7 @@ import typer
 
 from benchmarks.cluster import time_cluster
 from benchmarks.compare import PEERS, compare
+from benchmarks.comparisons import time_comparisons
 from benchmarks.features import time_features
 from benchmarks.scale import LARGEST, grow
 from benchmarks.workspace import WORKLOADS, Workspace
@@ -47,6 +48,12 @@ def compare_command(
         plan[workload] = [peer for peer in _chosen((own or peers).split(","), [*PEERS, "none"]) if peer in PEERS]
     _chosen(list(plan), list(WORKLOADS))
     raise typer.Exit(0 if compare(_warm(folder, scale, repeats), plan) else 1)
+
+
+@app.command()
+def comparisons(scale: Scale = 1, repeats: Repeats = 3, folder: Folder = FOLDER) -> None:
+    """What weights and a whole comparison cost, and sequential trials beside pySEQTarget, which runs once."""
+    raise typer.Exit(0 if time_comparisons(_warm(folder, scale, repeats)) else 1)
 
 
 @app.command("scale")

@@ -1,9 +1,9 @@
 """The `sequence` workload by pySEQTarget on glum: `python -m benchmarks.trials_peer FOLDER`.
 
-It has riskset's formulas, and no bootstrap, so no valid errors. The last line printed is JSON.
+It has riskset's formulas. It is spared the bootstrap that its errors need, and its risk curves, which take more
+memory than the benchmark's machine has.
 """
 
-import json
 import sys
 from pathlib import Path
 
@@ -32,4 +32,3 @@ if __name__ == "__main__":
     study = SEQuential(months.drop("status"), *columns, method="censoring", parameters=options)
     study.expand()
     study.fit()
-    print(json.dumps({"rows": len(study.DT)}))

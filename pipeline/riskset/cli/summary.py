@@ -74,9 +74,11 @@ def run_as_text(results: Results) -> str:
         fits = [fit for fit in results.rows("model_fit") if fit["role"] != "numerator"]
         fits = [fit for fit in fits if fit["n_parameters"] and fit["formula"]] if is_comparison else fits
         terms = results.rows("model_coefficients")
+        arms = results.rows("propensity") if "propensity" in results.tables else []
+        treated = next((row["level"] for row in arms if row["treated"]), None)
         return _paragraphs(
             _cohort(results.rows("cohort")[0]),
-            *(_model(fit, [term for term in terms if term["model"] == fit["model"]]) for fit in fits),
+            *(_model(fit, [term for term in terms if term["model"] == fit["model"]], treated) for fit in fits),
             _findings(results.rows("findings")),
             f"Results: {place}",
             *_curves(results),
@@ -143,7 +145,7 @@ def _cohort(cohort: Row) -> str:
     return f"{who}, {periods}, {cohort['censored']:,} censored, {events}"
 
 
-def _model(fit: Row, terms: list[Row]) -> str:
+def _model(fit: Row, terms: list[Row], treated: str | None) -> str:
     covariates = [term for term in terms if term["role"] != "baseline"]
     # A model of time alone has nothing else to show.
     shown = covariates or terms
@@ -158,7 +160,9 @@ def _model(fit: Row, terms: list[Row]) -> str:
         for term in shown[:MOST_ROWS]
     ]
     size = f"log-likelihood {fit['log_likelihood']:,.2f}, AIC {fit['aic']:,.1f}"
-    if fit["role"] == "outcome":
+    if fit["role"] == "treatment":
+        size = f"the chance of the treatment {_cell(treated)}, {size}"
+    elif fit["role"] == "outcome":
         size = f"{counted(fit['n_censored'], 'event')} in {counted(fit['n_rows'], 'weighted row')}"
     lines = [
         f"Model {printable(fit['model'])}: {fit['link']}{', Firth' if fit['penalty'] == 'firth' else ''}, {size}",
