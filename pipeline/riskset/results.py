@@ -61,9 +61,10 @@ class Results(StoredResults):
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name not in catalogue():
             raise AttributeError(f"Results have no attribute '{name}'.{suggestion(name, catalogue())}")
-        if name not in self.tables:
-            raise AttributeError(f"These results have no table '{name}': the config did not ask for it.")
-        return self.pandas(name)
+        with self.connect():
+            if name not in self.tables:
+                raise AttributeError(f"These results have no table '{name}': the config did not ask for it.")
+            return self.pandas(name)
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *catalogue()]

@@ -4,6 +4,7 @@ import glob
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +41,7 @@ class Reference:
 class Query:
     def __init__(self, text: str) -> None:
         """Raises ValueError unless the text is one SELECT that changes nothing."""
-        with duckdb.connect() as connection:
-            self.tree = tree = parse_tree(connection, text)
+        self.tree = tree = _tree(text)
         if tree["error"] and tree["error_type"] == "parser":
             raise ValueError(f"this is not valid SQL: {tree['error_message']}")
         self.nodes = nodes = list(nodes_of(tree))
@@ -121,6 +121,13 @@ class Query:
         for (start, end), replacement in sorted(edits.items(), reverse=True):
             text = text[:start] + replacement.encode() + text[end:]
         return text.decode()
+
+
+@lru_cache
+def _tree(text: str) -> Node:
+    """A run asks about each query a dozen times, and a connection takes far longer than the parsing."""
+    with duckdb.connect() as connection:
+        return parse_tree(connection, text)
 
 
 def enclosed(query: str) -> str:
