@@ -17,8 +17,7 @@ from riskset.findings import enforce
 from riskset.plan.inputs import open_inputs
 from riskset.results import Results
 from riskset.risksets.risk_sets import build_risk_sets, workspace
-from riskset.sources import open_source
-from riskset.store.inputs import InputWatch, changed_input
+from riskset.store.inputs import InputWatch
 from riskset.store.publish import check_destination, publish
 from riskset.store.runs import RunRecord, unchanged
 
@@ -50,8 +49,8 @@ def run(
         watch = InputWatch(config)
         try:
             inputs = open_inputs(work.db, config)
-            tables = [*inputs, *inputs[0].covariates]
-            fingerprints = {table.key: table.source.fingerprint() for table in tables}
+            sources = [table.source for table in (*inputs, *inputs[0].covariates)]
+            fingerprints = {source.key: source.fingerprint() for source in sources}
             if config.skip_unchanged and unchanged(work.db, config, fingerprints):
                 results.skipped = True
                 return results
@@ -68,10 +67,7 @@ def run(
             [counts] = to_rows(analysis.tables["cohort"])
             record = RunRecord(started, config, fingerprints, counts, work.progress.seconds)
             contents = analysis.contents()
-            for table in (table for table in tables if watch.was_written_to(table.spec)):
-                again = open_source(work.db, table.spec, table.key, lock_timeout=config.lock_timeout)
-                if again.fingerprint() != fingerprints[table.key]:
-                    raise changed_input(f"{table.key}: {again.label}")
+            watch.require_same_tables(sources)
             publish(work.db, config, contents, record, watch.require_same_files)
 
     if config.report:

@@ -1,6 +1,6 @@
 """The files that a study reads, and whether they stayed as they were while it ran."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from riskset.config.schema import Config
 from riskset.config.source import Relation, Sourced
 from riskset.engine.locks import log_of
 from riskset.errors import RisksetError, some
+from riskset.sources import Source, open_source
 
 
 def input_files(config: Config | dict[str, Any]) -> list[Path]:
@@ -47,11 +48,15 @@ class InputWatch:
     def require_same_files(self) -> None:
         """Databases apart: the same tables may be in a file that was written to, as by another run's results."""
         if changed := self._changed() - self._databases:
-            raise changed_input(some(sorted(changed)))
+            raise _changed_input(some(sorted(changed)))
 
-    def was_written_to(self, sourced: Sourced) -> bool:
-        """Whether this source reads a DuckDB file that has changed in any way."""
-        return bool(_databases(sourced) & self._changed())
+    def require_same_tables(self, sources: Iterable[Source]) -> None:
+        """Those in a DuckDB file that has changed in any way are read again."""
+        for source in sources:
+            if _databases(source.spec) & self._changed():
+                again = open_source(source.db, source.spec, source.key, lock_timeout=source.lock_timeout)
+                if again.fingerprint() != source.fingerprint():
+                    raise _changed_input(f"{source.key}: {source.label}")
 
     def _changed(self) -> set[Path]:
         return {stamp[0] for stamp in self._before ^ self._stamps()}
@@ -68,5 +73,5 @@ class InputWatch:
         return stamps
 
 
-def changed_input(what: str) -> RisksetError:
+def _changed_input(what: str) -> RisksetError:
     return RisksetError(f"{what} changed during the run, so nothing was published. Run again once it is complete.")
