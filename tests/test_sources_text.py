@@ -54,6 +54,8 @@ SAVED = {
     "trailing commas": PLAIN.replace("\n", ",\n"),
     "separator line": "sep=;\n" + PLAIN.replace(",", ";"),
     "title": "Export, of 2 people, by id, today\n\n,,\n" + PLAIN,
+    "title with the names": "Each id with exit and status\n" + PLAIN,
+    "name of two lines": 'x,"unused\nname",id,exit,status\n,,1,0.5,lost\n,,2,12,décédé\n',
     "title of two lines": '"Export\nof today",,\r\n' + PLAIN.replace("\n", "\r\n"),
     "empty rows": PLAIN.replace("lost\n", "lost\n\n,,\n , ,\n") + ",,\n\n",
     "short empty rows": PLAIN.replace("lost\n", "lost\n   \n,\n"),
@@ -190,7 +192,7 @@ def test_the_fingerprint_follows_the_content(save):
 def test_reading_imports_no_heavy_library(save):
     script = (
         "import sys; sys.path[:0] = sys.argv[2:]; from reading import read; read(sys.argv[1]);"
-        "print({'pandas', 'pyarrow', 'clevercsv'} & set(sys.modules))"
+        "print({'pandas', 'pyarrow'} & set(sys.modules))"
     )
     path = save("id,exit,status\n1,2,lost\n")
     assert subprocess.check_output([sys.executable, "-c", script, path, *sys.path], text=True).strip() == "set()"

@@ -29,9 +29,12 @@ class DelimitedFile:
         head = list(islice(self._lines(), LINES_FOR_HEADER))
         if not any(line.strip() for line in head):
             raise DataError(f"{self.key}: {self.label} is empty. It needs a header and rows.")
-        self.delimiter = delimiter or self._detect_delimiter(head, wanted)
+        start = _line_of_names(head, wanted, delimiter or DELIMITERS)
+        table = head if start is None else head[start : start + LINES_FOR_DIALECT]
+        self.delimiter = delimiter or self._detect_delimiter(table)
         rows = list(self._split(head))
-        self.header_row = _header_of(rows, wanted)
+        # A quoted cell may span lines.
+        self.header_row = _first_full(rows) if start is None else len(list(self._split(head[: start + 1]))) - 1
         header, body = _filled(rows[self.header_row]), [row for row in rows[self.header_row + 1 :] if _filled(row)]
         if not count_among(wanted, header) and _look_like_values(header, body):
             raise ConfigError(
@@ -50,17 +53,10 @@ class DelimitedFile:
             self.delimiter == ";" and not any(map(DECIMAL_POINT.fullmatch, cells))
         )
 
-    def _detect_delimiter(self, head: list[str], wanted: set[str]) -> str:
-        # A title is no part of the table, which starts at the names that the config expects.
-        names = [sum(bool(re.search(rf"\b{re.escape(name)}\b", line, re.I)) for name in wanted) for line in head]
-        headers = [number for number, count in enumerate(names) if count == max(names) > 1]
-        between = [one for one in DELIMITERS if not headers or any(one in head[number] for number in headers)]
-        if len(between) == 1:
-            return between[0]
+    def _detect_delimiter(self, lines: list[str]) -> str:
         from clevercsv import Detector
 
-        sample = head[headers[-1] :][:LINES_FOR_DIALECT] if headers else head
-        dialect = Detector().detect("".join(sample).replace("\0", ""), delimiters=between)
+        dialect = Detector().detect("".join(lines).replace("\0", ""), delimiters=list(DELIMITERS))
         if dialect is None:
             raise DataError(f"{self.key}: what separates the cells of {self.label}? Give delimiter beside the source.")
         return dialect.delimiter or ","
@@ -120,11 +116,17 @@ def count_among(wanted: set[str], cells: Iterable[str]) -> int:
     return len(wanted & {cell.strip().lower() for cell in cells})
 
 
-def _header_of(rows: list[list[str]], wanted: set[str]) -> int:
-    """The first row with the most of the wanted names, or else the first that is nearly as full as the rest."""
-    found = [count_among(wanted, row) for row in rows]
-    if max(found) > 1 or (max(found) == 1 and len(wanted) == 1):
-        return found.index(max(found))
+def _line_of_names(lines: list[str], wanted: set[str], delimiters: str) -> int | None:
+    """The first with the most of the wanted names. Names between spaces come second, as a title may have them."""
+    found = [
+        max((count_among(wanted, line.replace('"', "").split(one)), one != " ") for one in delimiters) for line in lines
+    ]
+    most, _ = best = max(found)
+    return found.index(best) if most > 1 or most == len(wanted) == 1 else None
+
+
+def _first_full(rows: list[list[str]]) -> int:
+    """The first that is nearly as full as the rest."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     usual = sorted(filled)[len(filled) * 3 // 4] or max(filled)
     return next(i for i, count in enumerate(filled) if count >= (usual if usual <= 3 else 0.7 * usual))
