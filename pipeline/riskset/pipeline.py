@@ -79,7 +79,8 @@ def run(
 @contextmanager
 def _importing_meanwhile() -> Iterator[None]:
     """Numba and SciPy take half a second to start, which passes while DuckDB builds the risk sets."""
-    with ThreadPoolExecutor(1) as pool:
-        started = pool.submit(lambda: import_module("riskset.glm.compiled").start())
-        yield
-        started.result()
+    pool = ThreadPoolExecutor(1)
+    started = pool.submit(lambda: import_module("riskset.glm.compiled").start())
+    pool.shutdown(wait=False)  # A refusal is not kept waiting.
+    yield
+    started.result()

@@ -27,7 +27,7 @@ SELECT
     bool_or(substr(text, 9, 2) > '12') AS has_iso_day_past_12,
     -- As a number is printed, so that no two spellings mean one number.
     bool_and(regexp_full_match(text, '0|-?(0\.[0-9]*[1-9]|[1-9][0-9]{0,14}(\.[0-9]*[1-9])?)')) AS round_trips,
-    list(DISTINCT length(split_part(text, '.', 1))) AS whole_digits
+    [min(length(split_part(text, '.', 1))), max(length(split_part(text, '.', 1)))] AS whole_digits
 FROM cleaned
 WHERE text IS NOT NULL
 GROUP BY name, spelling

@@ -58,7 +58,7 @@ class Tally:
     has_clock: bool
     has_iso_day_past_12: bool
     round_trips: bool
-    whole_digits: list[int]
+    whole_digits: list[int]  # the fewest and the most
 
 
 @dataclass(frozen=True)
