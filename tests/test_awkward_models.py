@@ -6,6 +6,7 @@ import pytest
 import statsmodels.formula.api as smf
 
 import riskset
+from reference.examples import results_of
 
 
 @pytest.fixture
@@ -21,7 +22,7 @@ def people():
 def run(people, formula, followup=(), history=(), **model):
     keys = {"id": "id", "exit": "exit", "status": "status", "censored": ["lost"], "other": ["done"]}
     config = {"followup": {"source": people, **keys, **dict(followup)}, "intervals": {"width": 1}}
-    return riskset.run(config | {"history": dict(history), "model": {"formula": formula, **model}})
+    return results_of(config | {"history": dict(history), "model": {"formula": formula, **model}})
 
 
 def estimates(results):

@@ -76,13 +76,14 @@ def test_each_link_matches_statsmodels(link, seed):
 
 
 @pytest.mark.parametrize("penalty", ["none", "firth"])
-@pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1e9, 0), (1, 1e6)])
-def test_the_unit_of_a_covariate_changes_only_its_coefficient(scale, shift, penalty):
+def test_the_unit_of_a_covariate_changes_only_its_coefficient(penalty):
     cohort, model = informative_cohort(), {"formula": "x + site", "penalty": penalty}
-    plain, scaled = run(cohort, model=model), run(cohort.assign(x=cohort.x * scale + shift), model=model)
-    for name in ("estimate", "std_error"):
-        assert estimates(scaled, name)["x"] * scale == approx(estimates(plain, name)["x"], rel=1e-7)
-    assert column(scaled, "hazard", "hazards") == approx(column(plain, "hazard", "hazards"), rel=1e-7)
+    plain = run(cohort, model=model)
+    for scale, shift in (1e-9, 0), (1e9, 0), (1, 1e6):
+        scaled = run(cohort.assign(x=cohort.x * scale + shift), model=model)
+        for name in ("estimate", "std_error"):
+            assert estimates(scaled, name)["x"] * scale == approx(estimates(plain, name)["x"], rel=1e-7), scale
+        assert column(scaled, "hazard", "hazards") == approx(column(plain, "hazard", "hazards"), rel=1e-7), scale
 
 
 def test_the_unit_of_time_changes_only_the_exponential_models_intercepts():

@@ -6,9 +6,8 @@ import pytest
 from hypothesis import assume, given
 from numpy.testing import assert_allclose
 
-import riskset
 from reference.curve import curve, mean_hazards
-from reference.examples import examples
+from reference.examples import examples, results_of
 from reference.fit import Refusal
 from reference.risk_sets import people_of, person_periods
 from reference.studies import config_of, drawn, plans
@@ -81,7 +80,7 @@ def assert_errors_are_derivatives(config, results):
 def test_errors_are_derivatives_in_drawn_studies(plan):
     config = config_of(plan)
     try:
-        results = riskset.run(config)
+        results = results_of(config)
         assume(assert_errors_are_derivatives(config, results))
     except (RisksetError, Refusal):
         assume(False)
@@ -105,4 +104,4 @@ def test_errors_are_derivatives_in_drawn_studies(plan):
 )
 def test_errors_are_derivatives(fixed):
     config = config_of(drawn(7, **SMALL, **fixed))
-    assert assert_errors_are_derivatives(config, riskset.run(config)) > 3
+    assert assert_errors_are_derivatives(config, results_of(config)) > 3

@@ -6,9 +6,20 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import riskset
 from reference.agreement import assert_same_results
-from reference.examples import FIVE_PEOPLE, column, dated, estimates, paths, refused, run, study, table, tally
+from reference.examples import (
+    FIVE_PEOPLE,
+    column,
+    dated,
+    estimates,
+    paths,
+    refused,
+    results_of,
+    run,
+    study,
+    table,
+    tally,
+)
 from reference.simulated import informative_cohort
 from riskset.errors import ConfigError, DataError
 
@@ -159,7 +170,7 @@ def test_categories_and_labelled_values_keep_their_order(kind, parts, tmp_path):
     if kind == "labels":
         config["followup"]["source"].to_stata(tmp_path / "cohort.dta", write_index=False)
         config["followup"]["source"] = tmp_path / "cohort.dta"
-    results = riskset.run(config)
+    results = results_of(config)
     assert list(estimates(results))[-2:] == ["grade[medium]", "grade[high]"]
     assert set(column(results, "reference", "survival_contrasts")) == {"low"}
 
@@ -178,7 +189,7 @@ def test_codes_that_are_compared_with_text_stay_text(place, tmp_path):
     source, cohort = {"source": tmp_path / "a.csv"}, table("id exit status; a 1 lost; b 1 done; c 1 done")
     sections = {"covariates": [joined(**source, columns=["code"])], "measurements": [dated(**source, columns=["code"])]}
     config = study(cohort, source) if place == "followup" else study(cohort, **{place: sections[place]})
-    results = riskset.run(config | {"history": {"exact": "code = '250.00'"}})
+    results = results_of(config | {"history": {"exact": "code = '250.00'"}})
     assert column(results, "exact", "risk_set") == [False, True, False]
 
 
@@ -189,7 +200,7 @@ def test_the_blank_base_rows_of_a_redcap_export_are_skipped(tmp_path):
     source = tmp_path / "export.csv"
     followup = {"source": source, "where": "redcap_repeat_instrument IS NULL"}
     config = study(FIVE_PEOPLE, followup, measurements=[dated(source, columns=["score"])])
-    assert column(riskset.run(config), "score", "risk_set") == [5, 6, None]
+    assert column(results_of(config), "score", "risk_set") == [5, 6, None]
     source.write_text(source.read_text() + "b,visit,,,,7\n")
     refused(DataError, config, "measurements", "no time")
 

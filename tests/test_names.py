@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import riskset
 from reference.agreement import KEYS, assert_same_results
-from reference.examples import column, dated, estimates, examples, refused, run, study, table
+from reference.examples import column, dated, estimates, examples, refused, results_of, run, study, table
 from reference.simulated import informative_cohort
 from reference.studies import config_of, plans
 from riskset.config.quoting import identifier
@@ -89,8 +89,8 @@ def test_renaming_the_columns_changes_nothing(plan, seed):
     words = np.random.default_rng(seed).choice(WORDS if seed % 4 == 0 else ALIASES, len(COLUMNS), replace=False)
     config = config_of(plan)
     expected, found = (
-        riskset.run(config),
-        riskset.run(renamed(config, dict(zip(COLUMNS, map(str, words), strict=True)))),
+        results_of(config),
+        results_of(renamed(config, dict(zip(COLUMNS, map(str, words), strict=True)))),
     )
     for name in ("model_hazards", "model_fit", "weights", "survival_by_group", "exclusions"):
         one, other = (

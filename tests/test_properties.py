@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import riskset
 from reference.agreement import assert_agrees, assert_same_results, check_counts, check_risk_set
-from reference.examples import examples
+from reference.examples import examples, results_of
 from reference.risk_sets import people_of, person_periods
 from reference.studies import CHOICES, Plan, config_of, drawn, plans
 
@@ -50,7 +50,7 @@ def test_every_layout_and_link_is_fitted_and_weighted(layout, link):
 @given(plans(formula="1", baseline="intervals", link="logit", numerator=None, causes="one", layout="spans"))
 def test_start_stop_rows_give_the_references_risk_sets(plan):
     config = config_of(plan)
-    results, rows = riskset.run(config), person_periods(people_of(config))
+    results, rows = results_of(config), person_periods(people_of(config))
     check_risk_set(results, config, rows)
     check_counts(results, config, rows)
 

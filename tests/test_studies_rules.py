@@ -7,8 +7,19 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-import riskset
-from reference.examples import FIVE_PEOPLE, codes, column, dated, estimates, paths, refused, run, study, table
+from reference.examples import (
+    FIVE_PEOPLE,
+    codes,
+    column,
+    dated,
+    estimates,
+    paths,
+    refused,
+    results_of,
+    run,
+    study,
+    table,
+)
 from riskset.errors import DataError
 
 GAPS = "id entry exit status; short 0 0.8 lost; short 1.2 3 done; long 0 1.5 done; long 3 4 done; whole 0 4 done"
@@ -101,7 +112,7 @@ def attended(visits, **followup):
 
 
 def test_a_visit_off_schedule_belongs_to_its_scheduled_time():
-    results = riskset.run(
+    results = results_of(
         attended(
             """id day score; stays 0 1; stays 31 2; stays 53 3; stays 110 4; leaves -1 5; leaves 26 6
             once 0 7; misses 0 8; misses 57 9"""
@@ -113,14 +124,14 @@ def test_a_visit_off_schedule_belongs_to_its_scheduled_time():
 
 
 def test_a_visit_outside_the_window_is_not_attended():
-    results = riskset.run(attended("id day score; a 0 1; a 36 2; b 0 3; b 25 4; b 29 5", visit_window=7))
+    results = results_of(attended("id day score; a 0 1; a 36 2; b 0 3; b 25 4; b 29 5", visit_window=7))
     assert paths(results) == {"a": "1*", "b": "1 2*"}
     assert column(results, "seen", "risk_set", id="b") == [3, 5]
 
 
 def test_the_status_of_visits_is_read_on_the_last():
     visits = "id day score end; a 0 1 died; a 28 2 died; b 0 3 lost; b 28 4 lost"
-    results = riskset.run(attended(visits, status="end", censored=["lost"], event=["died"]))
+    results = results_of(attended(visits, status="end", censored=["lost"], event=["died"]))
     assert paths(results) == {"a": "1 2", "b": "1 2*"}
     assert column(results, "events", "intervals") == [0, 1]
 

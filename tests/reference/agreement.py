@@ -39,13 +39,14 @@ KEYS = {
 
 
 def assert_same_results(one, other):
-    assert set(one.tables) == set(other.tables)
-    for name in KEYS.keys() & set(one.tables):
-        left, right = (
-            results.pandas(name).drop(columns="iterations", errors="ignore").sort_values(KEYS[name], ignore_index=True)
-            for results in (one, other)
-        )
-        pd.testing.assert_frame_equal(left, right, rtol=1e-9, atol=1e-9, obj=name)
+    with one.connect(), other.connect():
+        assert set(one.tables) == set(other.tables)
+        for name in KEYS.keys() & set(one.tables):
+            left, right = (
+                own.pandas(name).drop(columns="iterations", errors="ignore").sort_values(KEYS[name], ignore_index=True)
+                for own in (one, other)
+            )
+            pd.testing.assert_frame_equal(left, right, rtol=1e-9, atol=1e-9, obj=name)
 
 
 def assert_close(got, expected, columns, what):
@@ -212,6 +213,12 @@ def assert_agrees(config):
         if any(fit and fit.columns == "aliased" for cause in causes for fit in (cause.model, cause.numerator)):
             return "aliased"
         raise
+    with results.connect():
+        check_results(results, config, people, rows, causes)
+    return "agrees"
+
+
+def check_results(results, config, people, rows, causes):
     check_risk_set(results, config, rows)
     check_counts(results, config, rows, causes[0].at_risk)
     for cause in causes:
@@ -223,4 +230,3 @@ def assert_agrees(config):
     if "weights" in config:
         check_weights(results, rows, causes)
         check_curves(results, config, people, rows, causes)
-    return "agrees"

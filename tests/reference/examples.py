@@ -1,6 +1,7 @@
 """Small studies written out by hand, and what tests ask of their results."""
 
 import os
+from contextlib import ExitStack
 from io import StringIO
 
 import pandas as pd
@@ -11,6 +12,9 @@ import riskset
 
 STATUSES = {"status": "status", "censored": ["lost"], "event": ["died"], "other": ["done"]}
 FIVE_PEOPLE = "id exit status; a 1 lost; b 2 lost; c 2 done; d 2 done; e 2 done"
+
+# Opening results takes ten times as long as reading a table. conftest.py closes these after each test.
+OPEN_RESULTS = ExitStack()
 
 
 def examples(count):
@@ -49,7 +53,15 @@ def dated(source, **keys):
 
 
 def run(cohort, followup=(), **sections):
-    return riskset.run(study(cohort, followup, **sections))
+    return results_of(study(cohort, followup, **sections))
+
+
+def results_of(config, **options):
+    """A run's results, which stay open until the test ends if nothing else could be waiting for their file."""
+    results = riskset.run(config, **options)
+    if not (options.get("output") or config.get("output")):
+        OPEN_RESULTS.enter_context(results.connect())
+    return results
 
 
 def paths(results):
