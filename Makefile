@@ -13,7 +13,7 @@ run: .venv/has-riskset
 	$(BIN)/riskset run config.yaml
 
 test: .venv/has-dev
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
