@@ -13,7 +13,7 @@ from riskset.engine.database import explained
 from riskset.engine.scratch import scratch_folder
 from riskset.engine.templates import render
 from riskset.errors import ConfigError, RisksetError, counted, suggestion
-from riskset.report import plot, write_report
+from riskset.report import Unit, plot, summary_html, write_report
 from riskset.store.catalogue import catalogue
 from riskset.store.export import export
 from riskset.store.reading import StoredResults
@@ -52,11 +52,12 @@ class Results(StoredResults):
         with self.connect() as db:
             export(db, render("rows", relation=self._relation(name)), file, self.origins_of(file))
 
-    def report(self, file: str | Path) -> None:
-        write_report(self, Path(file).expanduser())
+    def report(self, file: str | Path, files: str | Path | None = None, time_unit: Unit = None) -> None:
+        """The folder `files` receives each figure as SVG and PDF, and each table as CSV."""
+        write_report(self, Path(file).expanduser(), Path(files).expanduser() if files else None, time_unit)
 
-    def plot(self, name: str, model: str | None = None) -> Figure:
-        return plot(self, name, model)
+    def plot(self, name: str, model: str | None = None, time_unit: Unit = None) -> Figure:
+        return plot(self, name, model, time_unit)
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name not in catalogue():
@@ -80,14 +81,8 @@ class Results(StoredResults):
         return f"<Results in {place}: {counts}, {cohort['censored']:,} censored. Tables: {', '.join(tables)}>"
 
     def _repr_html_(self) -> str:
-        columns = ["term", "estimate", "std_error", "conf_low", "conf_high", "p_value"]
         with self.connect():
-            terms, findings = self.pandas("coefficients"), self.rows("findings")
-            heading = escape(repr(self)[1:-1])
-        covariates = terms[terms["role"] != "baseline"]
-        table = (covariates if len(covariates) else terms)[columns].to_html(index=False, max_rows=40)
-        items = "".join(f"<li><b>{escape(row['severity'])}</b> {escape(row['message'])}</li>" for row in findings)
-        return f"<p>{heading}</p>{table}<ul>{items}</ul>"
+            return f"{summary_html(self)}<p>{escape(repr(self)[1:-1])}</p>"
 
 
 def open_results(path: str | Path, schema: str = "main") -> Results:

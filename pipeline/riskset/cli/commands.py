@@ -141,11 +141,15 @@ def likelihood(model: ModelFile, config: ConfigFile, name: ModelName = None, sch
 def report(
     results: ResultsFile,
     output: Annotated[Path, typer.Option("--output", "-o", help="The HTML file to write.")],
+    files: Annotated[Path | None, typer.Option(help="A folder for its figures (SVG, PDF) and tables (CSV).")] = None,
+    time_unit: Annotated[
+        str | None, typer.Option(metavar="NAME[=LENGTH]", help="The unit of time, such as years or years=365.25.")
+    ] = None,
     schema: Schema = "main",
 ) -> None:
     """Draw the HTML report from stored results."""
-    riskset.Results(results, schema).report(output)
-    _show(f"Wrote {output}")
+    riskset.Results(results, schema).report(output, files, time_unit)
+    _show(f"Wrote {output}" + (f", and its figures and tables in {files}" if files else ""))
 
 
 @app.command()

@@ -4,11 +4,12 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ByteSize, Field, model_validator
+from pydantic import BeforeValidator, ByteSize, Field, field_validator, model_validator
 
 from riskset.config.analysis import Cause, Diagnostics, Model, Weights
 from riskset.config.base import Section
 from riskset.config.comparison import MOST_STRATEGIES, Outcome, Strategy, Treatment, Trials, treatment_problems
+from riskset.config.duration import Length, duration
 from riskset.config.source import Sourced
 from riskset.config.study import Covariates, Followup, Intervals, Measurements, Records
 from riskset.findings import Severity
@@ -16,6 +17,27 @@ from riskset.findings import Severity
 
 def _one_or_more(sections: Any) -> Any:
     return [sections] if isinstance(sections, dict) else sections
+
+
+class TimeUnit(Section):
+    name: str = Field(min_length=1, max_length=40, description="The unit's name, such as years.")
+    length: Length | None = Field(
+        default=None, description="How long one is. Default: 1, or with dates what its name says."
+    )
+
+    @field_validator("length")
+    @classmethod
+    def _above_zero(cls, length: Length | None) -> Length | None:
+        if length is not None and duration(length).amount <= 0:
+            raise ValueError("must be above 0.")
+        return length
+
+
+def as_time_unit(unit: Any) -> Any:
+    """`years` and `years=365.25` are short for the keys."""
+    if not isinstance(unit, str):
+        return unit
+    return dict(zip(("name", "length"), map(str.strip, unit.split("=", 1)), strict=False))
 
 
 class Resources(Section):
@@ -38,6 +60,9 @@ class Config(Section):
     output: Path | None = Field(default=None, description="The DuckDB file that receives the results.")
     output_schema: str = Field(default="main", alias="schema", description="The schema that receives the results.")
     report: Path | None = Field(default=None, description="Also write the HTML report to this file.")
+    time_unit: Annotated[
+        TimeUnit | None, BeforeValidator(as_time_unit, json_schema_input_type=str | TimeUnit | None)
+    ] = Field(default=None, description="The unit in which the report shows time: a name, or a name and a length.")
     as_of: float | date | datetime | None = Field(
         default=None, description="End follow-up here and ignore all later data."
     )

@@ -1,6 +1,7 @@
-"""Stored tables to one HTML file, and the same plots for Python."""
+"""Stored tables to one HTML file, its figures and tables as files, and the same plots for Python."""
 
-from riskset.report.page import write_report
+from riskset.report.page import summary_html, write_report
 from riskset.report.plots import PLOTS, plot
+from riskset.report.stored import Unit
 
-__all__ = ["PLOTS", "plot", "write_report"]
+__all__ = ["PLOTS", "Unit", "plot", "summary_html", "write_report"]

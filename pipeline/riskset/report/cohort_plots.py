@@ -2,23 +2,24 @@
 
 import numpy as np
 
+from riskset.config.duration import DAYS_PER_MONTH
 from riskset.report import canvas
 from riskset.report.canvas import Plot, column
 from riskset.report.stored import Stored, grouped, largest, pooled
 
 
 def risk_sets(stored: Stored, model: str) -> Plot | None:
-    rows = sorted(stored.rows("model_intervals", model=model), key=lambda row: row["t"])
-    if not rows:
+    rows = stored.over_time("model_intervals", model=model)
+    if not rows or model not in stored.censoring:
         return None
     runs = pooled(rows, canvas.MOST_POINTS // 2)
     figure, (left, right) = canvas.time_panels(
-        stored, ["People at risk", f"Exits per {len(runs[0]):,} intervals" if len(runs) < len(rows) else "Exits"]
+        stored.clock, ["People at risk", f"Exits per {len(runs[0]):,} intervals" if len(runs) < len(rows) else "Exits"]
     )
 
     # A long follow-up is drawn at the first interval of each run.
     fine = pooled(rows, 3 * canvas.MOST_POINTS)
-    at_risk = canvas.steps(canvas.spans_of(stored, fine), [run[0]["at_risk"] for run in fine])
+    at_risk = canvas.steps(canvas.spans_of(stored.clock, fine), [run[0]["at_risk"] for run in fine])
     left.fill_between(*at_risk, color=canvas.BLUE, alpha=0.15, linewidth=0)
     left.plot(*at_risk, color=canvas.BLUE)
 
@@ -27,7 +28,7 @@ def risk_sets(stored: Stored, model: str) -> Plot | None:
         "events": ("Outcome event", "#52606d"),
         "other_exits": ("Other exit", "#cbd2d9"),
     }
-    spans, below, entries = canvas.spans_of(stored, runs), np.zeros(len(runs)), []
+    spans, below, entries = canvas.spans_of(stored.clock, runs), np.zeros(len(runs)), []
     for name, (label, colour) in exits.items():
         # Everyone who is left exits in the last interval, which would dwarf the rest.
         counts = [sum(row[name] for row in run if name != "other_exits" or row is not rows[-1]) for run in runs]
@@ -44,8 +45,8 @@ def risk_sets(stored: Stored, model: str) -> Plot | None:
 
 
 def measurement_ages(stored: Stored, model: str) -> Plot | None:
-    rows = [row for row in stored.rows("measurement_ages") if row["mean_age"] is not None]
-    variables = list(grouped(sorted(rows, key=lambda row: row["t"]), "variable").items())
+    rows = [row for row in stored.over_time("measurement_ages") if row["mean_age"] is not None]
+    variables = list(grouped(rows, "variable").items())
     if not variables:
         return None
     # Columns that are measured together have the same ages, and would hide each other.
@@ -55,16 +56,19 @@ def measurement_ages(stored: Stored, model: str) -> Plot | None:
     by_name = dict(variables)
     shown = largest(list(alike.values()), lambda names: column(by_name[names[0]], "mean_age").mean(), 6)
 
-    unit = ", in days" if stored.cohort["time_unit"] else ""
+    clock = stored.clock
+    unit = f" ({clock.name})" if clock.name else ""
+    # Ages are stored in days, also where intervals are in months.
+    scale = clock.scale * (DAYS_PER_MONTH if clock.grid.calendar else 1)
     note = canvas.of_so_many(len(shown), len(alike), "stalest")
-    figure, (left, right) = canvas.time_panels(stored, [f"Mean age of measurements{unit}", f"Oldest{note}"])
+    figure, (left, right) = canvas.time_panels(clock, [f"Mean age of measurements{unit}", f"Oldest{note}"])
     entries = []
     for names, colour in zip(shown, canvas.COLOURS, strict=False):
         runs = pooled(by_name[names[0]], canvas.MOST_POINTS)
-        spans = canvas.spans_of(stored, runs)
+        spans = canvas.spans_of(stored.clock, runs)
         means = [np.average(column(run, "mean_age"), weights=column(run, "measured")) for run in runs]
-        (line,) = left.plot(*canvas.steps(spans, means), color=colour)
-        right.plot(*canvas.steps(spans, [column(run, "max_age").max() for run in runs]), color=colour)
+        (line,) = left.plot(*canvas.steps(spans, np.divide(means, scale)), color=colour)
+        right.plot(*canvas.steps(spans, [column(run, "max_age").max() / scale for run in runs]), color=colour)
         entries.append((line, ", ".join(names)))
     left.set_ylim(bottom=0)
     right.set_ylim(bottom=0)

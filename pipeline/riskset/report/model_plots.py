@@ -14,29 +14,29 @@ from riskset.report.stored import MOST_LINES, Row, Stored, grouped, largest, poo
 from riskset.report.wording import MINUS
 
 WIDEST_RATIO = 1000
-MISS_EDGES = [-3, -2, 2, 3]
-MISS_LABELS = [f"Below {MINUS}3", f"{MINUS}3 to {MINUS}2", "Within 2", "2 to 3", "Above 3"]
-MISS_COLOURS = [BLUE, "#9ecae1", "#eef0f3", "#f5b78a", RED]
+MISS_EDGES = [-3, -2, -1, 1, 2, 3]
+MISS_LABELS = [f"< {MINUS}3", f"{MINUS}3 to {MINUS}2", f"{MINUS}2 to {MINUS}1", "Within 1", "1 to 2", "2 to 3", "> 3"]
+MISS_COLOURS = [BLUE, "#6baed6", "#d3e6f3", "#f6f7f9", "#fbe1cd", "#f0a066", RED]
 
 
 def hazards(stored: Stored, model: str) -> Plot | None:
     # Calibration has limits and sampling weights, but lacks rows at an exact limit; it serves where it has them all.
     calibrated = {row["first_t"]: row for row in stored.rows("model_calibration", model=model, kind="interval")}
     rows = []
-    for interval in sorted(stored.rows("model_intervals", model=model), key=lambda row: row["t"]):
+    for interval in stored.over_time("model_intervals", model=model):
         own = calibrated.get(interval["t"])
         whole = own if own and own["at_risk"] == interval["at_risk"] else {"conf_low": None, "conf_high": None}
         rows.append(interval | whole)
-    if not rows:
+    if not rows or model not in stored.censoring:
         return None
     runs = pooled(rows, canvas.MOST_POINTS // 2 if len(rows) > canvas.MOST_POINTS else len(rows))
     title = f"Hazard, mean of {len(runs[0]):,} intervals" if len(runs) < len(rows) else "Hazard per interval"
-    figure, (left, right) = canvas.time_panels(stored, [title, "Probability of staying uncensored"])
+    figure, (left, right) = canvas.time_panels(stored.clock, [title, "Chance of staying uncensored (%)"])
 
     def mean(name: str) -> list[float]:
         return [np.average(column(run, name), weights=column(run, "at_risk")) for run in runs]
 
-    spans = canvas.spans_of(stored, runs)
+    spans = canvas.spans_of(stored.clock, runs)
     observed, fitted, middle = mean("observed_hazard"), mean("fitted_hazard"), spans.mean(axis=0)
     (line,) = left.plot(*canvas.steps(spans, fitted), color=BLUE)
     (dots,) = left.plot(middle, observed, "o", color=INK, markersize=4 if len(runs) <= 30 else 2.2, clip_on=False)
@@ -48,8 +48,8 @@ def hazards(stored: Stored, model: str) -> Plot | None:
         top = min(np.nanmax(column(rows, "conf_high"), initial=top), 2 * top)
     left.set_ylim(0, 1.05 * top or 1)
 
-    right.plot(*canvas.curve(stored, rows, "marginal_uncensored", start=1), color=BLUE)
-    right.set_ylim(0, 1.02)
+    canvas.curve(right, stored.clock, rows, "marginal_uncensored", start=1, color=BLUE)
+    right.set_ylim(0, 102)
     figure.key([(dots, "Observed, with 95% limits" if with_limits else "Observed"), (line, "Fitted")])
     return figure
 
@@ -92,8 +92,8 @@ def calibration(stored: Stored, model: str) -> Plot | None:
     rows = sorted(stored.rows("model_calibration", model=model, kind="decile"), key=lambda row: row["position"])
     if len(rows) < 2:
         return None
-    titles = ["Observed hazard, with 95% limits", "Observed less expected, in SDs"]
-    figure, (left, right) = canvas.panels(titles, "Fitted hazard")
+    titles = ["Observed, with 95% limits", "Observed less expected, in SDs"]
+    figure, (left, right) = canvas.panels(titles, f"Fitted {_chance(stored, model)}")
     fitted = column(rows, "fitted_hazard")
     top = 1.05 * np.nanmax([*fitted, *column(rows, "conf_high")])
     left.plot([0, top], [0, top], color=BLUE, linewidth=1)
@@ -103,10 +103,15 @@ def calibration(stored: Stored, model: str) -> Plot | None:
 
     z, places = np.nan_to_num(column(rows, "z")), range(1, len(rows) + 1)
     reach = max(3.2, 1.1 * np.abs(z).max())
-    right.axhspan(-2, 2, color=MISS_COLOURS[2], zorder=0)
+    right.axhspan(-2, 2, color=canvas.RULE, zorder=0)
     right.axhline(0, color=GREY, linewidth=0.6)
     right.vlines(places, 0, z, color=INK, linewidth=6)
-    right.set(xlabel="Decile of fitted hazard", xticks=places, xlim=(0.4, len(rows) + 0.6), ylim=(-reach, reach))
+    right.set(
+        xlabel=f"Decile of fitted {_chance(stored, model)}",
+        xticks=places,
+        xlim=(0.4, len(rows) + 0.6),
+        ylim=(-reach, reach),
+    )
     right.grid(False)
     return figure
 
@@ -116,8 +121,8 @@ def calibration_by_group(stored: Stored, model: str) -> Plot | None:
     if not groups:
         return None
     shown = largest(groups, _miss, MOST_LINES)
-    title = "Hazard by group" + canvas.of_so_many(len(shown), len(groups), "worst fitted")
-    figure, axes = _group_panel(shown, title, "Hazard per interval")
+    title = "Observed and fitted, by group" + canvas.of_so_many(len(shown), len(groups), "worst fitted")
+    figure, axes = _group_panel(shown, title, _chance(stored, model).capitalize())
     rows, lines = [group[0] for group in shown], range(len(shown))
     axes.hlines(lines, column(rows, "conf_low"), column(rows, "conf_high"), color=GREY, linewidth=0.8)
     (dots,) = axes.plot(column(rows, "observed_hazard"), lines, "o", color=INK, clip_on=False)
@@ -130,22 +135,28 @@ def calibration_by_group(stored: Stored, model: str) -> Plot | None:
 
 def calibration_over_time(stored: Stored, model: str) -> Plot | None:
     groups = _groups(stored, model, "interval_by_group")
-    if all(len(group) == 1 for group in groups):
+    # A map of one colour says nothing.
+    if all(len(group) == 1 for group in groups) or max(map(_miss, groups)) <= 1:
         return None
     shown = largest(groups, _miss, MOST_LINES)
     title = "Observed less expected, in SDs" + canvas.of_so_many(len(shown), len(groups), "worst fitted")
-    figure, axes = _group_panel(shown, title, stored.time_label)
+    figure, axes = _group_panel(shown, title, stored.clock.label)
     cells, colours = [], []
     for line, group in enumerate(shown):
         for row in group:
             if row["z"] is not None:
-                start, end = stored.span(row["first_t"], row["last_t"])
+                start, end = stored.clock.span(row["first_t"], row["last_t"])
                 cells.append([(start, line - 0.5), (end, line - 0.5), (end, line + 0.5), (start, line + 0.5)])
                 colours.append(MISS_COLOURS[np.searchsorted(MISS_EDGES, row["z"])])
     axes.add_collection(PolyCollection(cells, facecolors=colours, edgecolors="white", linewidths=0.8), autolim=False)
-    canvas.time_axis(stored, axes)
+    canvas.time_axis(stored.clock, axes)
+    axes.grid(False)
     figure.key([(Patch(color=colour), label) for colour, label in zip(MISS_COLOURS, MISS_LABELS, strict=True)])
     return figure
+
+
+def _chance(stored: Stored, model: str) -> str:
+    return "hazard of censoring" if model in stored.censoring else "chance of treatment"
 
 
 def _groups(stored: Stored, model: str, kind: str) -> list[list[Row]]:

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from riskset.errors import ConfigError, suggestion
-from riskset.report.stored import Stored
+from riskset.report.stored import Stored, Unit
 from riskset.store.reading import StoredResults
 
 if TYPE_CHECKING:
@@ -14,28 +14,35 @@ if TYPE_CHECKING:
 
 # Each plot is the function of its name in the module given; it has nothing to draw without what is named last.
 _PLOTS = {
-    "risk_sets": ("cohort_plots", "someone at risk"),
-    "measurement_ages": ("cohort_plots", "measurements"),
-    "hazards": ("model_plots", "someone at risk"),
-    "forest": ("model_plots", "covariates in model.formula"),
-    "calibration": ("model_plots", "fitted hazards that differ"),
-    "calibration_by_group": ("model_plots", "covariates or diagnostics.groups"),
-    "calibration_over_time": ("model_plots", "groups, and censoring in several intervals"),
+    "standardized": ("curve_plots", "an outcome model that can be standardised"),
+    "survival_by_group": ("curve_plots", "followup.event, and weights.by or a treatment without trials"),
+    "survival": ("curve_plots", "a weights section and followup.event, without trials"),
+    "contrasts": ("curve_plots", "risks in two or more groups"),
+    "sensitivity": ("curve_plots", "a weights section, followup.event and censoring, without trials"),
+    "adherence": ("curve_plots", "strategies or trials from which someone deviates"),
+    "baseline_balance": ("weight_plots", "a treatment and covariates"),
+    "treatment_balance": ("weight_plots", "a model of a treatment that changes"),
+    "overlap": ("weight_plots", "a model of treatment"),
+    "arm_weights": ("weight_plots", "a treatment"),
     "weights": ("weight_plots", "a weights section"),
     "balance": ("weight_plots", "a weights section and covariates"),
-    "survival": ("weight_plots", "a weights section and followup.event"),
-    "survival_by_group": ("weight_plots", "weights.by and followup.event"),
-    "contrasts": ("weight_plots", "weights.by with two or more groups, and followup.event"),
+    "hazards": ("model_plots", "a model of censoring"),
+    "forest": ("model_plots", "covariates in the model's formula"),
+    "calibration": ("model_plots", "fitted chances that differ"),
+    "calibration_by_group": ("model_plots", "covariates or diagnostics.groups"),
+    "calibration_over_time": ("model_plots", "groups, several intervals, and a miss of over one standard deviation"),
+    "risk_sets": ("cohort_plots", "a model of censoring"),
+    "measurement_ages": ("cohort_plots", "measurements"),
 }
 PLOTS = tuple(_PLOTS)
 
 
-def plot(results: StoredResults, name: str, model: str | None = None) -> Plot:
+def plot(results: StoredResults, name: str, model: str | None = None, time_unit: Unit = None) -> Plot:
     """One of `PLOTS` as a matplotlib figure, for the first model or cause unless `model` names another."""
     if name not in PLOTS:
         raise ConfigError(f"There is no plot '{name}'.{suggestion(name, PLOTS)} Plots: {', '.join(PLOTS)}.")
     with results.connect():
-        figure = draw(Stored(results), name, model)
+        figure = draw(Stored(results, time_unit), name, model)
     if figure is None:
         raise ConfigError(f"This run has nothing to draw for '{name}', which needs {_PLOTS[name][1]}.")
     return figure

@@ -4,36 +4,56 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from operator import itemgetter
 from typing import Any, TypeVar
 
-from riskset.config.schema import Config
+from riskset.config.schema import Config, TimeUnit, as_time_unit
+from riskset.config.validation import validate
 from riskset.engine.database import Row
+from riskset.plan.grid import Grid
+from riskset.report.clock import Clock
 from riskset.store.reading import StoredResults, model_among
 
 # What one plot has room for.
 MOST_LINES, MOST_EVENTS, MOST_GROUPS = 36, 6, 8
 
 Item = TypeVar("Item")
+Unit = str | dict[str, Any] | None
 
 
 class Stored:
-    """A run's tables, each read once."""
+    """A run's tables, each read once, and the names that the report gives to what they hold."""
 
-    def __init__(self, results: StoredResults) -> None:
-        self._results, self._names = results, set(results.tables)
+    def __init__(self, results: StoredResults, time_unit: Unit = None) -> None:
+        self.results, self._names = results, set(results.tables)
         self._read: dict[str, list[Row]] = {}
+        self._unit = validate(TimeUnit, as_time_unit(time_unit)) if time_unit else None
 
     def rows(self, table: str, **equal: Any) -> list[Row]:
         """The rows with the given values; none if the run did not make the table."""
         if table not in self._read:
-            self._read[table] = self._results.rows(table) if table in self._names else []
-        return [row for row in self._read[table] if all(row[column] == value for column, value in equal.items())]
+            self._read[table] = self.results.rows(table) if table in self._names else []
+        return [row for row in self._read[table] if all(row.get(name) == value for name, value in equal.items())]
+
+    def over_time(self, table: str, **equal: Any) -> list[Row]:
+        return sorted(self.rows(table, **equal), key=itemgetter("t"))
+
+    def condensed(self, table: str) -> list[Row]:
+        """A table that can be long, as its script in sql/report sums it up."""
+        with self.results.connect() as db:
+            return db.rows(f"report/{table}") if table in self._names else []
+
+    def reported(self, table: str) -> list[Row]:
+        """Its rows at the times to report. Where none is marked, as in format version 1, each curve's last."""
+        rows = self.over_time(table)
+        lasts = {(row["event"], row.get("level")): row for row in rows}
+        return [row for row in rows if row.get("reported")] or list(lasts.values())
 
     @cached_property
     def run(self) -> Row:
-        return self._results.last_run
+        return self.results.last_run
 
     @cached_property
     def config(self) -> Config:
@@ -44,41 +64,72 @@ class Stored:
         return self.rows("cohort")[0]
 
     @cached_property
+    def clock(self) -> Clock:
+        """Of a person's own follow-up. The curve may go on into an interval in which nobody could be censored."""
+        t = [row["t"] for row in self.rows("intervals") + self.rows("survival")]
+        unit = self._unit or self.config.time_unit
+        return Clock.of(self.config, min(t), max(t), bool(self.cohort["time_unit"]), unit)
+
+    @cached_property
+    def outcome_clock(self) -> Clock:
+        if not self.config.trials:
+            return self.clock
+        last = max(row["t"] for row in self.rows("adherence") if row["following"])
+        # Between breaks, trials that start in different intervals reach different times.
+        own = Clock(Grid.of(None), 1, last, "intervals") if self.clock.grid.breaks else self.clock
+        return replace(own, first=1, last=last, since=" since the trial\N{RIGHT SINGLE QUOTATION MARK}s start")
+
+    @cached_property
     def fits(self) -> dict[str, Row]:
-        """The fit of each model or cause in the config's order, numerators apart."""
-        return {name: self.rows("model_fit", model=name)[0] for name in self.config.named_models}
+        return {fit["model"]: fit for fit in self.rows("model_fit") if fit["role"] != "numerator"}
+
+    def models(self, role: str) -> list[str]:
+        """Those of treatment or of the outcome that estimate anything."""
+        return [name for name, fit in self.fits.items() if fit["role"] == role and fit["n_parameters"]]
+
+    @cached_property
+    def censoring(self) -> list[str]:
+        return list(self.config.named_models)
 
     def model_named(self, name: str | None) -> str:
         return model_among(list(self.fits), name)
 
     @cached_property
-    def spans(self) -> dict[int, tuple[float, float]]:
-        """Where each interval starts and ends on the time axis, which counts intervals for person-period rows."""
-        spans = {row["t"]: (row["interval_start"], row["interval_end"]) for row in self.rows("intervals")}
-        # The curve may go on into an interval in which nobody could be censored.
-        for row in self.rows("survival"):
-            spans.setdefault(row["t"], (row["interval_end"], row["interval_end"]))
-        numbered = self.config.followup.layout == "periods"
-        return {t: (t - 1, t) if numbered else spans[t] for t in sorted(spans)}
-
-    def span(self, first_t: int, last_t: int) -> tuple[float, float]:
-        """From the start of one interval to the end of another, less the ends at which nobody was at risk."""
-        if first_t in self.spans and last_t in self.spans:
-            return self.spans[first_t][0], self.spans[last_t][1]
-        within = [span for t, span in self.spans.items() if first_t <= t <= last_t]
-        return (within[0][0], within[-1][1]) if within else (math.nan, math.nan)
+    def levels(self) -> dict[str, str]:
+        """The label of each strategy, arm or group."""
+        rows, config = self.rows("survival_by_group") or self.rows("adherence"), self.config
+        column = None if config.strategies else config.compared
+        always = " throughout" * bool(column and config.treatment_changes and not config.trials)
+        return {level: named(column, level) + always for level in grouped(rows, "level")}
 
     @cached_property
-    def has_limits(self) -> bool:
-        return any(row["conf_low"] is not None for row in self.rows("survival"))
+    def events(self) -> dict[str, str]:
+        """The label of each outcome event. A status that is SQL is not quoted, since it could list ids."""
+        status = (self.config.followup.status or "").strip()
+        rows = self.rows("survival") or self.rows("standardized")
+        return {event: named(status if status.isidentifier() else "status", event) for event in grouped(rows, "event")}
 
-    def reported(self, table: str) -> list[Row]:
-        """Its rows at the times to report, by event. Format version 1 marks none, so there each curve's last."""
-        rows = sorted(self.rows(table), key=lambda row: row["t"])
-        curves = grouped(rows, "event", "level").values()
-        return sorted(
-            [row for row in rows if row.get("reported")] or [own[-1] for own in curves], key=itemgetter("event")
-        )
+    @property
+    def is_weighted(self) -> bool:
+        """Whether any fitted weight can differ from 1."""
+        return bool(self.cohort["censored"] or self.models("treatment"))
+
+    @property
+    def unweighted(self) -> str:
+        """What to call an estimate without the fitted weights."""
+        return "Sampling weights only" if self.config.followup.sampling_weight else "Unweighted"
+
+    @property
+    def weighted(self) -> str:
+        return "Fully weighted" if self.config.followup.sampling_weight else "Weighted"
+
+    @property
+    def uses_t(self) -> bool:
+        """Whether limits use Student's t. Format version 1, whose fits have no `ties`, never did."""
+        return bool(self.config.followup.cluster) and "ties" in self.rows("model_fit")[0]
+
+    def has_limits(self, table: str) -> bool:
+        return any(row["conf_low"] is not None for row in self.rows(table))
 
     def events_first(self, model: str) -> bool:
         return self.fits[model].get("ties", self.config.followup.ties) == "event_first"
@@ -88,7 +139,7 @@ class Stored:
 
     def leading_terms(self, model: str) -> list[Row]:
         """The covariates that fit on a page: all of them, or those farthest from 0 in standard errors."""
-        covariates = self.rows("model_coefficients", model=model, role="covariate")
+        covariates = [row for row in self.rows("model_coefficients", model=model) if row["role"] != "baseline"]
         return largest(covariates, lambda row: abs(row["statistic"] or 0), MOST_LINES)
 
     def leading_tests(self, model: str) -> list[Row]:
@@ -104,18 +155,11 @@ class Stored:
         estimates = (row["estimate"] for row in self.rows("model_coefficients", model=model))
         return any(estimate is not None and math.isinf(estimate) for estimate in estimates)
 
-    def mean_balance(self) -> list[Row]:
-        """Summed up in SQL, since `balance` has a row for every interval and level."""
-        if "balance" not in self._names:
-            return []
-        with self._results.connect() as db:
-            return db.rows("report/balance")
 
-    @property
-    def time_label(self) -> str:
-        if self.config.followup.layout == "periods":
-            return "End of interval"
-        return f"{(self.cohort['time_unit'] or 'time').capitalize()} since origin"
+def named(column: str | None, value: str) -> str:
+    """A word speaks for itself, but a code needs its column."""
+    is_code = value.lower() in ("true", "false", "yes", "no", "y", "n") or not any(map(str.isalpha, value))
+    return f"{column} = {value}" if column and is_code else value
 
 
 def grouped(rows: Iterable[Row], *columns: str) -> dict[Any, list[Row]]:
@@ -135,7 +179,7 @@ def largest(items: Sequence[Item], size: Callable[[Item], float], most: int) -> 
 
 def pooled(rows: Sequence[Row], most: int) -> list[Sequence[Row]]:
     """At most `most` runs of consecutive rows, equally long but for the last."""
-    length = -(-len(rows) // most)
+    length = -(-len(rows) // most) or 1
     return [rows[start : start + length] for start in range(0, len(rows), length)]
 
 

@@ -1,7 +1,8 @@
 """Numbers and lists as a reader would write them."""
 
 import math
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 
 ABSENT, MINUS = "\N{EN DASH}", "\N{MINUS SIGN}"
 
@@ -24,9 +25,26 @@ def figure(value: float | None) -> str:
     return number(value, zeros=True)
 
 
-def ratio(value: float | None, error: float | None) -> str:
-    """With the digits that its logarithm's error calls for, so that a ratio near 1 differs from its limits."""
-    return number(value, min(8, max(3, 1 + math.ceil(-math.log10(error)))) if error else 3, zeros=True)
+def ratio(value: float | None, low: float | None, high: float | None) -> str:
+    """With its limits, to two decimals or as many more as it takes to tell them from each other and from 0."""
+    least = min(low, (high - low) / 5) if low and high and high > low else value if value else 1
+    decimals = max(2, math.ceil(-math.log10(least))) if 0 < least < math.inf else 2
+    return limited(value, low, high, lambda own: fixed(own, decimals) if decimals < 8 and own < 1e3 else number(own))
+
+
+def points(share: float | None, low: float | None = None, high: float | None = None) -> str:
+    """In percent, with its limits: to one decimal, or as many more as a rare outcome needs for two digits."""
+    largest = max(abs(own or 0) for own in (share, low, high))
+    decimals = min(6, max(1, math.ceil(-math.log10(largest)) - 1)) if largest else 1
+    return limited(share, low, high, lambda own: fixed(100 * own, decimals))
+
+
+def limited(value: float | None, low: float | None, high: float | None, spell: Callable[[float], str]) -> str:
+    if value is None or math.isnan(value):
+        return ABSENT
+    if low is None or high is None or math.isnan(low):
+        return spell(value)
+    return f"{spell(value)} ({spell(low)} to {spell(high)})"
 
 
 def fixed(value: float | None, decimals: int = 0) -> str:
@@ -38,13 +56,6 @@ def in_full(value: float) -> str:
     return fixed(value, 10).rstrip("0").rstrip(".")
 
 
-def percent(share: float | None) -> str:
-    """To one decimal, or to two digits where it is rarer than 1%."""
-    if share is None or not math.isfinite(share):
-        return ABSENT
-    return f"{number(100 * share, 2) if abs(share) < 0.01 else fixed(100 * share, 1)}%"
-
-
 def p_value(value: float | None) -> str:
     return "<0.001" if value is not None and value < 0.001 else fixed(value, 3)
 
@@ -54,12 +65,12 @@ def listing(values: Iterable[object], last: str = "and") -> str:
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
+def unbroken(text: str) -> str:
+    """A heading that wraps only between its parts."""
+    return re.sub(r" = |\(.{1,14}\)|, %", lambda part: part[0].replace(" ", "\N{NO-BREAK SPACE}"), text)
+
+
 def shortened(text: object, most: int) -> str:
     """One printable line. The middle gives way, since terms and levels often differ only at their ends."""
     line = "".join(letter if letter.isprintable() else " " for letter in str(text))
     return line if len(line) <= most else f"{line[: most // 2]}…{line[-((most - 1) // 2) :]}"
-
-
-def boundary(spelling: float | str) -> str:
-    """A break as the config spelled it, without separators that a list would make ambiguous."""
-    return spelling if isinstance(spelling, str) else f"{spelling:.10g}"
