@@ -75,16 +75,17 @@ class Clock:
                 is_clear = min(kept[-1] - time, time - start or math.inf) >= (end - start) / most / 1.5
                 kept += [time] * is_clear
             return kept[::-1]
-        width, least = (self.grid.width or 1) / self.scale, (end - start) / most / (1 + NEAR)
+        width = (self.grid.width or 1) / self.scale
+        least = max((end - start) / most, 0 if self.grid.breaks else width) / (1 + NEAR)
         power = 10.0 ** math.floor(math.log10(least))
         steps = [3.0, 6, 12, 24, 60] * (self.name == "months") + [power * k for k in (1, 2, 5, 10, 20, 3, 4, 6, 2.5)]
-        steps = [step for step in steps if least <= step <= 2.5 * least]
-        multiples = [width * k for k in range(math.ceil(least / width), math.ceil(2.5 * least / width) + 1)]
+        steps = [step for step in steps if least <= step <= min(2.5 * least, (end - start) * (1 + NEAR))]
+        multiples = [width * (math.ceil(least / width) + k) for k in range(3)]
         step = [
             *(step for step in steps if _is_whole(step / width)),
-            *(step for step in steps if step >= 10 * width or (self.scale != 1 and step >= width / 2)),
-            *(step for step in multiples if step.is_integer()),
-            *(steps if self.grid.breaks else multiples),
+            *(step for step in steps if step >= 10 * width or self.scale != 1),
+            *(step for step in multiples if step.is_integer() and step <= (end - start) / 2),
+            *multiples,
         ][0]
         return [k * step for k in range(math.ceil(start / step - NEAR), math.floor(end / step + 10 * NEAR) + 1)]
 

@@ -87,7 +87,7 @@ def sensitivity(stored: Stored, model: str) -> Plot | None:
     if len(multiples) < 2 or not stored.cohort["censored"]:
         return None
     events, clock = _events(stored, [row for row in rows if row["t"] == rows[-1]["t"]]), stored.clock
-    x_label = "Hazard of the censored, as a multiple of the assumed"
+    x_label = "Multiple of the hazard after censoring"
     y_label = f"Risk at {'time ' * (not clock.name)}{clock.words(clock.end(rows[-1]['t']))} (%)"
     figure, all_axes = canvas.panels(_titles(stored, events), x_label, y_label, height=2.0)
     entries = {}

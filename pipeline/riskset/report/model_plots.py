@@ -96,10 +96,13 @@ def calibration(stored: Stored, model: str) -> Plot | None:
     figure, (left, right) = canvas.panels(titles, f"Fitted {_chance(stored, model)}")
     fitted = column(rows, "fitted_hazard")
     top = 1.05 * np.nanmax([*fitted, *column(rows, "conf_high")])
+    least = np.nanmin([*fitted, *column(rows, "conf_low")])
+    # Chances of continuing a treatment lie near 1.
+    bottom, top = (0.98 * least if least > top / 2 else 0), min(top, 1) if model not in stored.censoring else top
     left.plot([0, top], [0, top], color=BLUE, linewidth=1)
     left.vlines(fitted, column(rows, "conf_low"), column(rows, "conf_high"), color=GREY, linewidth=0.7)
     left.plot(fitted, column(rows, "observed_hazard"), "o", color=INK, clip_on=False)
-    left.set(xlim=(0, top), ylim=(0, top))
+    left.set(xlim=(bottom, top), ylim=(bottom, top))
 
     z, places = np.nan_to_num(column(rows, "z")), range(1, len(rows) + 1)
     reach = max(3.2, 1.1 * np.abs(z).max())

@@ -10,7 +10,7 @@ from riskset.report.stored import Stored, grouped, named, pooled
 from riskset.report.table import Cells, Table, table
 from riskset.report.wording import ABSENT, fixed, limited, number, points, ratio, shortened
 
-MOST_TRIALS = 24
+MOST_FIGURES, MOST_TRIALS = 6, 24
 
 
 def headline(stored: Stored) -> tuple[Row, list[tuple[str, str, str]]] | None:
@@ -20,15 +20,16 @@ def headline(stored: Stored) -> tuple[Row, list[tuple[str, str, str]]] | None:
         return None
     t, event = max(row["t"] for row in rows), next(iter(stored.events))
     rows = stored.rows(source, t=t, event=event)
-    figures = [(stored.levels.get(row.get("level", ""), "Risk"), _risk(row), "%") for row in rows[:6]]
+    figures = [(stored.levels.get(row.get("level", ""), "Risk"), _risk(row), "%") for row in rows]
     if source == "survival" and stored.is_weighted:
         figures.append((stored.unweighted, points(rows[0]["risk_unweighted"]), "%"))
     contrasts = stored.rows(source.removesuffix("_by_group") + "_contrasts", t=t, event=event)
     if len(contrasts) == 1:
         figures += [("Difference, points", _difference(contrasts[0]), ""), ("Risk ratio", _ratio(contrasts[0]), "")]
         for own in (own for own in ratios(stored) if own.event == event):
-            figures.append((stored.ratio_name(stored.models("outcome")[0]), ratio(own.value, own.low, own.high), ""))
-    return rows[0], figures
+            name = stored.ratio_name(stored.models("outcome")[0]) + ", of current treatment" * _is_current(stored)
+            figures.append((name, ratio(own.value, own.low, own.high), ""))
+    return (rows[0], figures) if len(rows) <= MOST_FIGURES else None
 
 
 def standardized(stored: Stored) -> Table | None:
@@ -59,9 +60,7 @@ def _risks(stored: Stored, rows: Sequence[Row], contrasts: str) -> Table | None:
 
 
 def effect(stored: Stored) -> Table | None:
-    config = stored.config
-    # Without strategies or trials, the model's treatment is that of the interval itself.
-    now = config.treatment_changes and not (config.strategies or config.trials)
+    config, now = stored.config, _is_current(stored)
     labels = {level: named(config.compared, level) for level in stored.levels} if now else stored.levels
     return table(
         (
@@ -73,6 +72,11 @@ def effect(stored: Stored) -> Table | None:
         )
         for own in ratios(stored)
     )
+
+
+def _is_current(stored: Stored) -> bool:
+    """Whether the outcome model's treatment is that of the interval itself."""
+    return stored.config.treatment_changes and not (stored.config.strategies or stored.config.trials)
 
 
 def table_one(stored: Stored) -> Table | None:
@@ -113,9 +117,9 @@ def _size(stored: Stored, arm: str) -> int | None:
 def restricted_mean(stored: Stored) -> Table | None:
     clock = stored.clock
     unit = f", {clock.name}" if clock.name else ""
+    spread = 10 * max((row["std_error"] or 0 for row in stored.rows("restricted_mean")), default=0) / clock.scale
 
     def time(row: Row, name: str, limits: str) -> str:
-        spread = (row["std_error"] or 0) * 10 / clock.scale
         values = row[name], row[f"{limits}_low"], row[f"{limits}_high"]
         return limited(*values, lambda own: _to_spread(own / clock.scale, spread))
 
@@ -168,18 +172,20 @@ def trials(stored: Stored) -> Table | None:
 
 
 def adherence(stored: Stored) -> Table | None:
-    levels, last = grouped(stored.over_time("adherence"), "level"), stored.outcome_clock.last
+    levels, clock = grouped(stored.over_time("adherence"), "level"), stored.outcome_clock
+
+    def numbers(rows: Sequence[Row]) -> Cells:
+        # Whoever deviates at the very start never followed it.
+        at_once, totals = rows[0]["deviated"], {name: sum(row[name] for row in rows) for name in _endings(stored)}
+        return {
+            "Never began": fixed(at_once) if at_once else None,
+            "In the first interval": fixed(rows[0]["following"]),
+            **{name.capitalize(): fixed(total - at_once * (name == "deviated")) for name, total in totals.items()},
+            "In the last interval": fixed(sum(row["following"] for row in rows if row["t"] == clock.last)),
+        }
+
     return table(
-        (
-            {_group(stored): label},
-            {
-                "In the first interval": fixed(levels[level][0]["following"]),
-                **{name.capitalize(): fixed(sum(row[name] for row in levels[level])) for name in _endings(stored)},
-                "In the last interval": fixed(sum(row["following"] for row in levels[level] if row["t"] == last)),
-            },
-        )
-        for level, label in stored.levels.items()
-        if level in levels
+        ({_group(stored): stored.levels[level]}, numbers(levels[level])) for level in stored.levels if level in levels
     )
 
 

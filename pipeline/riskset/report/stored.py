@@ -29,13 +29,18 @@ class Stored:
     def __init__(self, results: StoredResults, time_unit: Unit = None) -> None:
         self.results, self._names = results, set(results.tables)
         self._read: dict[str, list[Row]] = {}
+        self._indexes: dict[tuple[str, ...], dict[tuple[Any, ...], list[Row]]] = {}
         self._unit = validate(TimeUnit, as_time_unit(time_unit)) if time_unit else None
 
     def rows(self, table: str, **equal: Any) -> list[Row]:
         """The rows with the given values; none if the run did not make the table."""
         if table not in self._read:
             self._read[table] = self.results.rows(table) if table in self._names else []
-        return [row for row in self._read[table] if all(row.get(name) == value for name, value in equal.items())]
+        if (index := (table, *equal)) not in self._indexes:
+            self._indexes[index] = defaultdict(list)
+            for row in self._read[table]:
+                self._indexes[index][tuple(map(row.get, equal))].append(row)
+        return self._indexes[index][tuple(equal.values())]
 
     def over_time(self, table: str, **equal: Any) -> list[Row]:
         return sorted(self.rows(table, **equal), key=itemgetter("t"))
