@@ -226,6 +226,7 @@ def test_the_answer_is_that_of_the_tables(trials):
     assert figures(*cells[:2]) == [round(100 * share, 1) for share in [*risk.iloc[0], *difference]]
     assert figures(cells[2]) == [round(contrast[name], 2) for name in ("risk_ratio", "ratio_low", "ratio_high")]
     assert f"treated = 1{100 * risk.risk.iloc[0]:.1f}%" in report["Results"]
+    assert "by 4 months, had nobody deviated or been censored" in report["Results"]
 
     term = results.model_coefficients.query("model == 'outcome' and term == 'treated'").iloc[0]
     assert report.rows[5] == ["Comparison", "Odds ratio (95% CI)"]

@@ -40,7 +40,8 @@ def _risks(stored: Stored, table: str) -> Plot | None:
     # Events stand one above another, so that one set of numbers at risk serves all.
     layout = {"height": min(2.6, max(4.2 / len(events), 1.1)), "columns": 1, "left": left, "below": below}
     clock, shade = stored.outcome_clock, 0.16 if len(lines) < 4 else 0.08
-    figure, all_axes = canvas.time_panels(clock, _titles(stored, events), "Cumulative risk (%)", **layout)
+    y_label = "Standardised risk (%)" if table == "standardized" else "Cumulative risk (%)"
+    figure, all_axes = canvas.time_panels(clock, _titles(stored, events), y_label, **layout)
     for axes, rows in zip(all_axes, events.values(), strict=True):
         entries = {}
         for level, line in lines.items():
@@ -49,6 +50,7 @@ def _risks(stored: Stored, table: str) -> Plot | None:
                 entries[drawn] = plain(stored.levels.get(level or "", stored.weighted))
         if table == "survival" and stored.cohort["censored"]:
             entries[canvas.curve(axes, clock, rows, "risk_unweighted", **_line(1))] = stored.unweighted
+        axes.grid(False)
         axes.set_ylim(0, min(100, axes.get_ylim()[1]))
         if axes is all_axes[0] and len(entries) > 1:
             axes.legend(list(entries), list(entries.values()), handlelength=2.8)
