@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from riskset.config.load import load_config, read_yaml
+from riskset.config.document import read_yaml
+from riskset.config.load import load_config
 from riskset.config.redaction import redact
 from riskset.config.schema import Config
 from riskset.errors import ConfigError

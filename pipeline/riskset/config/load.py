@@ -11,8 +11,6 @@ from riskset.config.substitution import with_environment, with_override
 from riskset.config.validation import validate
 from riskset.errors import ConfigError
 
-__all__ = ["ConfigLike", "load_config", "output_of", "read_yaml", "validate"]
-
 LEAST_MEMORY = 200_000_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".parquet", ".xlsx")
 RESERVED_SCHEMAS = ("information_schema", "pg_catalog", "system", "temp")

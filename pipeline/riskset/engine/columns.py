@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import numpy as np
-import pyarrow as pa
 
 from riskset.engine.database import Database
 from riskset.engine.templates import render
@@ -27,7 +26,3 @@ def _array(values: Column, kind: str) -> np.ndarray:
     if kind == "VARCHAR":
         return np.array([None if value is None or value != value else str(value) for value in values], object)
     return np.fromiter(values, object) if kind.endswith("[]") else np.ascontiguousarray(values, np.float64)
-
-
-def numbers(values: Column) -> pa.Array:
-    return pa.array(np.asarray(values, np.float64), from_pandas=True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,12 +11,14 @@ import numpy as np
 import pyarrow as pa
 
 from riskset.config.analysis import Diagnostics, Model
-from riskset.config.load import ConfigLike, load_config, read_yaml
+from riskset.config.document import read_yaml
+from riskset.config.load import ConfigLike, load_config
 from riskset.config.paths import is_same_file
 from riskset.config.quoting import literal
 from riskset.config.schema import Config
 from riskset.config.validation import validate
 from riskset.diagnostics.weight_findings import changes_within_people
+from riskset.engine.database import Database
 from riskset.engine.templates import render
 from riskset.engine.totals import Array
 from riskset.errors import ConfigError, DataError, ids_of, some
@@ -30,7 +31,7 @@ from riskset.prediction.scoring import Scorer, marginal_sums, write_scores
 from riskset.prediction.stored import StoredModel, Support
 from riskset.risksets.cohort import Cohort, prepare
 from riskset.risksets.completeness import row_problems
-from riskset.risksets.risk_sets import Workspace, build_risk_sets, workspace
+from riskset.risksets.risk_sets import build_risk_sets, workspace
 from riskset.store.export import check_format, export
 from riskset.store.reading import StoredResults
 
@@ -38,17 +39,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 ModelLike = str | Path | StoredResults | Mapping[str, Any]
+_Applied = tuple[Database, Cohort, ModelPlan, Predictor]
 
 YAML = (".yaml", ".yml", ".json")
 ROUNDED_PROBABILITIES = 1e-4
-
-
-@dataclass(frozen=True)
-class _Applied:
-    work: Workspace
-    cohort: Cohort
-    plan: ModelPlan
-    predictor: Predictor
 
 
 def predict(
@@ -74,23 +68,11 @@ def predict(
         if any(is_same_file(Path(output), file) for file in inputs):
             raise ConfigError(f"{output} is an input. Name another output.")
         inputs += source.results.origins_of(output) if isinstance(source, StoredModel) else []
-    with _applied(source, config, is_cohort) as applied:
-        cohort, db = applied.cohort, applied.work.db
-        held = (
-            (source.support() or _support_of_version_1(source, applied.plan))
-            if isinstance(source, StoredModel)
-            else None
-        )
-        marginal = _marginal(applied, probability) if probability else None
-        scorer = Scorer(
-            applied.predictor,
-            source.covariance,
-            source.degrees_of_freedom,
-            held,
-            cohort.space.index,
-            cohort.intervals.start,
-            marginal,
-        )
+    with _applied(source, config, is_cohort) as (db, cohort, plan, predictor):
+        held = (source.support() or _support_of_version_1(source, plan)) if isinstance(source, StoredModel) else None
+        marginal = _marginal(cohort, predictor, probability) if probability else None
+        spread = source.covariance, source.degrees_of_freedom
+        scorer = Scorer(predictor, *spread, held, cohort.space.index, cohort.intervals.start, marginal)
         select = render("6_prediction/scores", files=list(cohort.parts.map(write_scores, scorer)))
         if output:
             export(db, select, output, inputs)
@@ -101,8 +83,8 @@ def predict(
 def log_likelihood(model: ModelLike, config: ConfigLike, *, name: str | None = None, schema: str = "main") -> float:
     """Of a stored model or of given coefficients, on a config's cohort."""
     source = _open(model, name, schema)
-    with _applied(source, _cohort_config(config, source), is_cohort=True) as applied:
-        return float(applied.cohort.batches.total(sums, applied.predictor).log_likelihood)
+    with _applied(source, _cohort_config(config, source), is_cohort=True) as (_, cohort, _, predictor):
+        return float(cohort.batches.total(sums, predictor).log_likelihood)
 
 
 def _support_of_version_1(source: StoredModel, model: ModelPlan) -> Support:
@@ -175,7 +157,7 @@ def _applied(source: StoredModel | GivenModel, config: Config, is_cohort: bool) 
             problems.append("paths: t is negative in some rows. Number the intervals as the model does.")
         if problems:
             raise DataError(*problems)
-        yield _Applied(work, cohort, plan, source.predictor(cohort, plan))
+        yield work.db, cohort, plan, source.predictor(cohort, plan)
 
 
 def _require_known(unknown: list[int]) -> None:
@@ -185,15 +167,14 @@ def _require_known(unknown: list[int]) -> None:
         )
 
 
-def _marginal(applied: _Applied, probability: str) -> Array:
-    cohort = applied.cohort
+def _marginal(cohort: Cohort, predictor: Predictor, probability: str) -> Array:
     factor = cohort.factors[cohort.plan.groups[0]]
     profile, variable = cohort.profiles[factor.names[0]], cohort.space.index[factor.names[0]]
     if factor.is_category or not profile.complete or profile.lowest < 0:
         raise DataError(f"{probability} must be a number from 0 to 1 in every row. Correct it.")
     if cohort.batches.total(changes_within_people, [variable]).any():
         raise DataError(f"{probability} changes along a path. Give each row the probability of its whole path.")
-    total, weighted = cohort.batches.total(marginal_sums, applied.predictor, variable)
+    total, weighted = cohort.batches.total(marginal_sums, predictor, variable)
     if (off := (np.abs(total - 1) > ROUNDED_PROBABILITIES) & (cohort.flow.at_risk > 0)).any():
         raise DataError(
             f"{probability} adds up to {total[off][0]:g} at t = {cohort.t[off][0]}, not to 1. List every path, in full."

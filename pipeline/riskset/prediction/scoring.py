@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from riskset.engine.columns import numbers
 from riskset.engine.parts import Part
 from riskset.engine.tables import ratio
 from riskset.engine.totals import Array
@@ -82,7 +81,7 @@ def write_scores(part: Part, scorer: Scorer) -> Path:
     part.folder.mkdir(exist_ok=True)
     file, writer = part.folder / f"{uuid4().hex}.scores", None
     for columns in part.each(scorer):
-        arrays = {name: numbers(values) for name, values in columns.items()}
+        arrays = {name: pa.array(np.asarray(values, np.float64), from_pandas=True) for name, values in columns.items()}
         table = pa.table(arrays | {"id": ids.take(arrays["id"].cast(pa.int64()))})
         writer = writer or pq.ParquetWriter(file, table.schema, compression="none", use_dictionary=False)
         writer.write_table(table)

@@ -85,15 +85,12 @@ class Source(ABC):
         """Without rows, a column has no type, and the config's expressions would fail for a reason that misleads."""
         is_followup = hasattr(self.spec, "status")
         has_untyped_values = hasattr(self.spec, "columns") and self.is_costly_to_scan
-        if not (is_followup or has_untyped_values) or self._has_rows(name):
+        if not (is_followup or has_untyped_values) or self.count(identifier(name), most=1):
             return
-        if not self._has_rows(given):
+        if not self.count(identifier(given), most=1):
             raise DataError(f"{self.key}: {self.label} has no rows, only a header. Check the export.")
         if is_followup:
             raise DataError(f"{self.key}.where keeps no rows of {self.label}. Check its values and their case.")
-
-    def _has_rows(self, name: str) -> bool:
-        return bool(self.summary(identifier(name), {"n_rows": "count(*)"}, rows=1)["n_rows"])
 
     def _as_given(
         self, name: str, roles: dict[str, Role], where: Where | None, is_numbered: bool
@@ -143,8 +140,8 @@ class Source(ABC):
         """Of the first rows, or of all."""
         return self.db.row("1_sources/summary", relation=relation, columns=aggregates, rows=rows)
 
-    def count(self, relation: str) -> int:
-        return int(self.db.row("1_sources/count", relation=relation)["n_rows"])
+    def count(self, relation: str, most: int | None = None) -> int:
+        return int(self.summary(relation, {"n_rows": "count(*)"}, most)["n_rows"])
 
     def place(self, row: int) -> str:
         """Where a person can find the `row`-th row of what `load` gave, counting from 1."""

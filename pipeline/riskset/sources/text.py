@@ -1,5 +1,6 @@
 """CSV and its relatives."""
 
+from functools import cached_property
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from riskset.sources.decoding import TextFile
 from riskset.sources.delimited import LONGEST_ROW, DelimitedFile
 from riskset.sources.files import FileSource, short_name
 
-# For each database, the tables read from text: where from, and with which columns.
+# For each database, the tables read from text: where from if they can be shared, and with which columns.
 _COPIES: WeakKeyDictionary[Database, dict[str, tuple[Any, set[Any]]]] = WeakKeyDictionary()
 
 
@@ -35,18 +36,20 @@ class TextSource(FileSource):
     ) -> dict[str, str]:
         """A study often names one file under many records. It is read once if their columns allow."""
         _COPIES.setdefault(self.db, {}).pop(name, None)
-        is_shared = not (numbered or self.spec.where or self.feeds_query or "status" in roles.values())
-        origin = (self._origin(), [getattr(self.spec, key) for key in Sourced.model_fields], self.compared[:])
-        if is_shared and (copy := self._copy_with(origin, set(roles.items()))):
-            self.create("VIEW", name, {column: identifier(column) for column in roles}, identifier(copy))
-            return self.db.columns(identifier(name))
+        origin = None
+        if not (numbered or self.spec.where or self.feeds_query or "status" in roles.values()):
+            origin = self._origin, [getattr(self.spec, key) for key in Sourced.model_fields], self.compared[:]
+            if copy := self._copy_with(origin, set(roles.items())):
+                self.select("VIEW", name, {column: column for column in roles}, identifier(copy))
+                return self.db.columns(identifier(name))
         try:
             types = super().load(name, roles, readings, numbered)
         finally:  # A broken line comes before whatever its cells, or the lack of them, seem to show.
             self._refuse_broken_lines()
-        _COPIES[self.db] |= {name: (origin, set(roles.items()))} if is_shared else {}
+        _COPIES[self.db][name] = origin, set(roles.items())
         return types
 
+    @cached_property
     def _origin(self) -> Any:
         return self.fingerprint(), [(t.label, t.header_row, t.delimiter, t.file.encoding) for t in self.tables]
 
@@ -63,11 +66,11 @@ class TextSource(FileSource):
         if not self.spec.where:
             return self._scan("VIEW", name, list(columns))
         # `where` takes several passes, so the cells are copied as they are given.
-        if not (copy := self._copy_with(self._origin(), set(columns))):
+        if not (copy := self._copy_with(self._origin, set(columns))):
             self._scan("TABLE", copy := f"cells_{uuid4().hex}", list(columns))
             self._refuse_broken_lines()
-            _COPIES[self.db][copy] = (self._origin(), set(columns))
-        return self.create("VIEW", name, {column: identifier(column) for column in columns}, copy)
+            _COPIES[self.db][copy] = self._origin, set(columns)
+        return self.select("VIEW", name, {column: column for column in columns}, copy)
 
     def _scan(self, kind: str, name: str, columns: list[str]) -> None:
         rejects, parts = f"rejects_{uuid4().hex}", list[str]()
