@@ -192,7 +192,7 @@ def test_the_fingerprint_follows_the_content(save):
 def test_reading_imports_no_heavy_library(save):
     script = (
         "import sys; sys.path[:0] = sys.argv[2:]; from reading import read; read(sys.argv[1]);"
-        "print({'pandas', 'pyarrow'} & set(sys.modules))"
+        "print({'pandas', 'pyarrow', 'clevercsv'} & set(sys.modules))"
     )
     path = save("id,exit,status\n1,2,lost\n")
     assert subprocess.check_output([sys.executable, "-c", script, path, *sys.path], text=True).strip() == "set()"
@@ -218,10 +218,11 @@ def test_whatever_a_csv_writer_wrote_comes_back(tmp_path, notes, delimiter, line
     [
         "id;exit;status;weight, kg\n1;0,5;lost;70,5\n2;12;décédé;80,5\n",
         "id|exit|status|full name\n1|0.5|lost|A B\n2|12|décédé|C D\n",
+        "id,exit,status,a,b\n1,0.5,lost,E11|I10|J45,C|D|E\n2,12,décédé,I10|J45|E11,D|E|F\n",
         "The id, exit and status of all\n" + "A long title\n" * 30 + PLAIN.replace(",", "\t"),
         PLAIN.replace("lost\n", "lost\n" + (" " * 1000 + ",,\n") * 5000).replace("décédé\n", "décédé\r\n"),
     ],
-    ids=["comma in a name", "space in a name", "names in the title", "a late line end"],
+    ids=["comma in a name", "space in a name", "lists in cells", "names in the title", "a late line end"],
 )
 def test_the_separator_is_that_of_the_table(save, content):
     assert read(save(content)) == TABLE

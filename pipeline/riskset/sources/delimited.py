@@ -15,7 +15,7 @@ from riskset.sources.column import is_number
 from riskset.sources.decoding import TextFile
 
 DELIMITERS = ",;\t| "
-LINES_FOR_HEADER, LINES_FOR_DIALECT = 200, 30
+LINES_FOR_HEADER = 200
 LONGEST_ROW = 2_000_000
 
 DECIMAL_COMMA = re.compile(r"\s*-?\d+,(\d{1,2}|\d{4,})\s*")
@@ -29,9 +29,8 @@ class DelimitedFile:
         head = list(islice(self._lines(), LINES_FOR_HEADER))
         if not any(line.strip() for line in head):
             raise DataError(f"{self.key}: {self.label} is empty. It needs a header and rows.")
-        start = _line_of_names(head, wanted, delimiter or DELIMITERS)
-        table = head if start is None else head[start : start + LINES_FOR_DIALECT]
-        self.delimiter = delimiter or self._detect_delimiter(table)
+        start, between = _line_of_names(head, wanted, delimiter or DELIMITERS)
+        self.delimiter = delimiter or between or self._detect_delimiter(head)
         rows = list(self._split(head))
         # A quoted cell may span lines.
         self.header_row = _first_full(rows) if start is None else len(list(self._split(head[: start + 1]))) - 1
@@ -116,13 +115,15 @@ def count_among(wanted: set[str], cells: Iterable[str]) -> int:
     return len(wanted & {cell.strip().lower() for cell in cells})
 
 
-def _line_of_names(lines: list[str], wanted: set[str], delimiters: str) -> int | None:
-    """The first with the most of the wanted names. Names between spaces come second, as a title may have them."""
-    found = [
-        max((count_among(wanted, line.replace('"', "").split(one)), one != " ") for one in delimiters) for line in lines
-    ]
-    most, _ = best = max(found)
-    return found.index(best) if most > 1 or most == len(wanted) == 1 else None
+def _line_of_names(lines: list[str], wanted: set[str], delimiters: str) -> tuple[int | None, str | None]:
+    """The first with the most of the wanted names, and what separates them. A title may have them between spaces."""
+    found = {
+        (number, one): (count_among(wanted, line.replace('"', "").split(one)), one != " ")
+        for number, line in enumerate(lines)
+        for one in delimiters
+    }
+    best = max(found, key=found.__getitem__)
+    return best if found[best][0] > 1 or found[best][0] == len(wanted) == 1 else (None, None)
 
 
 def _first_full(rows: list[list[str]]) -> int:
