@@ -13,7 +13,9 @@ from riskset.engine.database import Database
 from riskset.errors import DataError, RisksetError
 
 RETRY_SECONDS = 0.05
+LINGERING_SECONDS = 1  # On a busy machine, DuckDB's own threads may let go of a file only after it was detached.
 
+_OWN = "this process"
 _turns = threading.Condition()
 _holds: list[tuple[Path, int, bool]] = []  # The file, the thread that has it attached, and whether only to read.
 
@@ -27,8 +29,14 @@ def attach(db: Database, path: Path, alias: str, read_only: bool = True, timeout
     """Have `path` attached as `alias` for a while, waiting up to `timeout` seconds for others to let go."""
     deadline = time.monotonic() + timeout
     with _turn(path.resolve(), read_only, timeout):
+        settled = time.monotonic() + LINGERING_SECONDS
         while holder := _try_to_attach(db, path, alias, read_only):
-            if time.monotonic() >= deadline:
+            if holder == _OWN and time.monotonic() >= settled:
+                raise RisksetError(
+                    f"{path} is open in this Python process, perhaps in a notebook's connection. "
+                    "Call close() on that connection and try again."
+                )
+            if holder != _OWN and time.monotonic() >= deadline:
                 raise _held(path, holder, timeout)
             time.sleep(RETRY_SECONDS)
         try:
@@ -75,10 +83,7 @@ def _try_to_attach(db: Database, path: Path, alias: str, read_only: bool) -> str
             holder = re.search(r"(?:held|open) in\s+(.*?\(PID \d+\))", cause)
             return holder[1] if holder else "another process"
         if isinstance(error.__cause__, duckdb.ResourceInUseException):
-            raise RisksetError(
-                f"{path} is open in this Python process, perhaps in a notebook's connection. "
-                "Call close() on that connection and try again."
-            ) from None
+            return _OWN
         raise NotADatabaseError(f"{path} cannot be opened as a DuckDB database. {cause}") from None
     return None
 
