@@ -1,14 +1,9 @@
 """Hypothesis draws the same examples on every run. RISKSET_THOROUGH=20 draws twenty times as many."""
 
-import gc
-
 import pytest
 from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("reference")
-
-# As in the command: the libraries' many objects would be searched for garbage again and again.
-gc.set_threshold(200_000)
 
 settings.register_profile(
     "repeatable", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

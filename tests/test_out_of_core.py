@@ -23,5 +23,6 @@ def test_several_reads_spilled_batches_and_windows_of_event_times_change_nothing
     for name, value in SCARCE_MEMORY.items():
         monkeypatch.setattr(name, value)
     scarce = riskset.run(config, output=tmp_path / "scarce.duckdb", overrides=[*settings, f"resources.parts={parts}"])
-    for table in TABLES:
-        pd.testing.assert_frame_equal(roomy.pandas(table), scarce.pandas(table), rtol=1e-9, atol=1e-11)
+    with roomy.connect(), scarce.connect():
+        for table in TABLES:
+            pd.testing.assert_frame_equal(roomy.pandas(table), scarce.pandas(table), rtol=1e-9, atol=1e-11)

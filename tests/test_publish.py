@@ -262,4 +262,5 @@ print(json.dumps([duckdb.__version__, counts]))
     )
     assert version == "1.4.0"
     assert oldest == newest
-    assert all(oldest[f"main.{name}"] == len(results.arrow(name)) for name in results.tables)
+    with results.connect():
+        assert all(oldest[f"main.{name}"] == len(results.arrow(name)) for name in results.tables)
