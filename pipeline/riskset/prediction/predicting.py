@@ -18,7 +18,6 @@ from riskset.config.quoting import literal
 from riskset.config.schema import Config
 from riskset.config.validation import validate
 from riskset.diagnostics.weight_findings import changes_within_people
-from riskset.engine.database import Database
 from riskset.engine.templates import render
 from riskset.engine.totals import Array
 from riskset.errors import ConfigError, DataError, ids_of, some
@@ -31,7 +30,7 @@ from riskset.prediction.scoring import Scorer, marginal_sums, write_scores
 from riskset.prediction.stored import StoredModel, Support
 from riskset.risksets.cohort import Cohort, prepare
 from riskset.risksets.completeness import row_problems
-from riskset.risksets.risk_sets import build_risk_sets, workspace
+from riskset.risksets.risk_sets import Workspace, build_risk_sets, workspace
 from riskset.store.export import check_format, export
 from riskset.store.reading import StoredResults
 
@@ -39,7 +38,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 ModelLike = str | Path | StoredResults | Mapping[str, Any]
-_Applied = tuple[Database, Cohort, ModelPlan, Predictor]
+_Applied = tuple[Workspace, Cohort, ModelPlan, Predictor]
 
 YAML = (".yaml", ".yml", ".json")
 ROUNDED_PROBABILITIES = 1e-4
@@ -68,16 +67,16 @@ def predict(
         if any(is_same_file(Path(output), file) for file in inputs):
             raise ConfigError(f"{output} is an input. Name another output.")
         inputs += source.results.origins_of(output) if isinstance(source, StoredModel) else []
-    with _applied(source, config, is_cohort) as (db, cohort, plan, predictor):
+    with _applied(source, config, is_cohort) as (work, cohort, plan, predictor):
         held = (source.support() or _support_of_version_1(source, plan)) if isinstance(source, StoredModel) else None
         marginal = _marginal(cohort, predictor, probability) if probability else None
         spread = source.covariance, source.degrees_of_freedom
         scorer = Scorer(predictor, *spread, held, cohort.space.index, cohort.intervals.start, marginal)
         select = render("6_prediction/scores", files=list(cohort.parts.map(write_scores, scorer)))
         if output:
-            export(db, select, output, inputs)
+            export(work.db, select, output, inputs)
             return None
-        return db.connection.sql(select).df()
+        return work.db.connection.sql(select).df()
 
 
 def log_likelihood(model: ModelLike, config: ConfigLike, *, name: str | None = None, schema: str = "main") -> float:
@@ -157,7 +156,7 @@ def _applied(source: StoredModel | GivenModel, config: Config, is_cohort: bool) 
             problems.append("paths: t is negative in some rows. Number the intervals as the model does.")
         if problems:
             raise DataError(*problems)
-        yield work.db, cohort, plan, source.predictor(cohort, plan)
+        yield work, cohort, plan, source.predictor(cohort, plan)
 
 
 def _require_known(unknown: list[int]) -> None:
