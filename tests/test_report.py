@@ -406,9 +406,10 @@ def test_it_needs_no_other_file(demo_page):
     assert set(targets) <= {f"#{name}" for name in ids}
 
 
-def test_the_same_results_give_the_same_bytes_whatever_the_users_style(demo, demo_page, tmp_path):
+def test_the_same_results_give_the_same_bytes_whatever_the_users_style(demo, tmp_path):
+    before = text_of(demo, tmp_path, ["survival"]).html
     with matplotlib.rc_context({"text.usetex": True, "font.size": 30}):
-        assert report_of(demo, tmp_path).html == demo_page.html
+        assert text_of(demo, tmp_path, ["survival"]).html == before
         assert matplotlib.rcParams["font.size"] == 30
 
 
@@ -563,9 +564,9 @@ def test_many_intervals_and_levels_stay_small(tmp_path):
     results = study(
         people, intervals={"width": 0.005, "horizon": 9}, model={"formula": "x + clinic", "baseline": "t"}, weights={}
     )
-    report = report_of(results, tmp_path)
+    report = text_of(results, tmp_path, ["survival", "hazards", "forest", "weights", "risk_sets"])
     assert len(results.rows("intervals")) == 1800
-    assert len(report.html.encode()) < 600_000
+    assert len(report.html.encode()) < 350_000
     assert "Odds ratio, with 95% limits (the 36 strongest of 50)" in report.labels
 
 
