@@ -9,3 +9,11 @@ settings.register_profile(
     "repeatable", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("repeatable")
+
+
+@pytest.fixture(autouse=True)
+def _closing_results():
+    from reference.examples import OPEN_RESULTS
+
+    with OPEN_RESULTS:
+        yield

@@ -54,6 +54,8 @@ SAVED = {
     "trailing commas": PLAIN.replace("\n", ",\n"),
     "separator line": "sep=;\n" + PLAIN.replace(",", ";"),
     "title": "Export, of 2 people, by id, today\n\n,,\n" + PLAIN,
+    "title with the names": "Each id with exit and status\n" + PLAIN,
+    "name of two lines": 'x,"unused\nname",id,exit,status\n,,1,0.5,lost\n,,2,12,décédé\n',
     "title of two lines": '"Export\nof today",,\r\n' + PLAIN.replace("\n", "\r\n"),
     "empty rows": PLAIN.replace("lost\n", "lost\n\n,,\n , ,\n") + ",,\n\n",
     "short empty rows": PLAIN.replace("lost\n", "lost\n   \n,\n"),
@@ -216,10 +218,11 @@ def test_whatever_a_csv_writer_wrote_comes_back(tmp_path, notes, delimiter, line
     [
         "id;exit;status;weight, kg\n1;0,5;lost;70,5\n2;12;décédé;80,5\n",
         "id|exit|status|full name\n1|0.5|lost|A B\n2|12|décédé|C D\n",
+        "id,exit,status,a,b\n1,0.5,lost,E11|I10|J45,C|D|E\n2,12,décédé,I10|J45|E11,D|E|F\n",
         "The id, exit and status of all\n" + "A long title\n" * 30 + PLAIN.replace(",", "\t"),
         PLAIN.replace("lost\n", "lost\n" + (" " * 1000 + ",,\n") * 5000).replace("décédé\n", "décédé\r\n"),
     ],
-    ids=["comma in a name", "space in a name", "names in the title", "a late line end"],
+    ids=["comma in a name", "space in a name", "lists in cells", "names in the title", "a late line end"],
 )
 def test_the_separator_is_that_of_the_table(save, content):
     assert read(save(content)) == TABLE
