@@ -30,6 +30,7 @@ from riskset.prediction.stored import stored_models
 from riskset.risksets.building import spells_of
 from riskset.risksets.cohort import prepare
 from riskset.risksets.completeness import require_fittable
+from riskset.risksets.memory import within_memory
 from riskset.risksets.questions import RISKS_DIFFER, timing_question
 from riskset.risksets.risk_sets import RiskSets, Workspace
 from riskset.store.contents import Contents
@@ -49,6 +50,7 @@ class Analysis:
     def __init__(self, work: Workspace, risk_sets: RiskSets, models: Iterable[ModelPlan]) -> None:
         self.work, self.cohort = work, prepare(work, risk_sets)
         require_fittable(self.cohort)
+        self.cohort = within_memory(self.cohort)
         self.fitted: dict[str, Fitted] = {}
         self.calibrations: dict[str, Calibration] = {}
         for model in models:

@@ -73,7 +73,8 @@ class Confounding:
         """By [..., place, kind of weight], in the arms' pooled standard deviation before weighting."""
         _, mean, variance = self._moments(sums)
         pooled = variance[..., [PLAIN]].mean(axis=-3)
-        return np.diff(mean, axis=-3)[..., 0, :, :] / np.sqrt(np.where(pooled > 1e-24, pooled, np.nan))
+        rounding = 1e-12 * ((mean[..., [PLAIN]] - self.covariates.centre[self.owner, None]) ** 2).sum(axis=-3)
+        return np.diff(mean, axis=-3)[..., 0, :, :] / np.sqrt(np.where(pooled > rounding, pooled, np.nan))
 
     def tables(self) -> dict[str, Table]:
         return {"table_one": self._table_one(), "treatment_balance": self._by_interval(), "propensity": self._overlap()}

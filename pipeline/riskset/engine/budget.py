@@ -11,6 +11,8 @@ import psutil
 from riskset.config.schema import Resources
 
 DEFAULT_SHARE_OF_MEMORY = 0.75
+PROGRAM = 300_000_000  # what Python and the libraries take before any work
+SHARE_IN_USE = 0.7  # of a budget, at the most
 
 CGROUPS = Path("/sys/fs/cgroup")
 MEMBERSHIPS = Path("/proc/self/cgroup")
@@ -24,9 +26,9 @@ class Budget:
 
 def local_budget(resources: Resources) -> Budget:
     """What the config asks for, or else what the machine and the container's quotas allow."""
-    return Budget(
-        int(resources.memory_limit or DEFAULT_SHARE_OF_MEMORY * _usable_memory()), resources.threads or _usable_cores()
-    )
+    limit = resources.memory_limit or DEFAULT_SHARE_OF_MEMORY * _usable_memory()
+    memory = min(limit, max(limit - PROGRAM, PROGRAM / 3) / SHARE_IN_USE)
+    return Budget(int(memory), resources.threads or _usable_cores())
 
 
 def _usable_memory() -> int:

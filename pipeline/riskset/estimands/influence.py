@@ -7,11 +7,11 @@ squares and products of the direct part and the scores, and they are put togethe
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from riskset.engine.totals import Array
+from riskset.engine.totals import Array, added
 from riskset.glm.batch import Batch, Batches, opening
 from riskset.glm.predictor import Predictor
 from riskset.glm.scores import ENOUGH_UNITS
@@ -100,6 +100,17 @@ class _Sums(NamedTuple):
     meat: Array
     crossed: dict[tuple[str, str], Array]
     units: Array  # in the risk sets
+    spread: dict[Any, dict[int, Array]]  # the lines so far of the units that are in several batches, by kind and key
+
+
+class _Lines(NamedTuple):
+    """Of some units. n people on one path have n times the influence but only n times its square, so their line is
+    their sum over the root of n."""
+
+    scores: Array
+    counts: Array
+    is_at_risk: Array
+    direct: dict[tuple[int, int], tuple[Array, Array]]  # by estimand and curve: which of the units have one, and those
 
 
 class Study(NamedTuple):
@@ -119,6 +130,9 @@ class Study(NamedTuple):
 
 def influences(batches: Batches, study: Study) -> Influences:
     sums, places = batches.total(_sums, study), study.places
+    if sums.spread:
+        with np.errstate(invalid="ignore", over="ignore"):
+            _square(_joined(sums.spread), study, sums)
     bread, units = np.zeros_like(sums.meat), float(sums.units[0])
     correction = units / max(units - 1, 1)
     for name, model in study.models.items():
@@ -175,43 +189,70 @@ def _sums(batch: Batch, study: Study) -> _Sums:
         for other in sizes
         if other not in outcomes
     }
-    sums = _Sums(tuple(moments(own) for own, _ in study.estimands), np.zeros((size, size)), crossed, np.zeros(1))
+    sums = _Sums(tuple(moments(own) for own, _ in study.estimands), np.zeros((size, size)), crossed, np.zeros(1), {})
     width = size + sum(4 * own.shape[1] for own, _ in study.estimands)
     # Where some have no weight, the outputs are not known, and neither are their variances.
     with np.errstate(invalid="ignore", over="ignore"):
         for piece in batch.pieces(max(VALUES_AT_A_TIME // max(width, 1), min(size, ENOUGH_UNITS) // 4, 1)):
-            _add_piece(Paths(piece, study.weighting), study, sums)
+            lines, keys = _lines(Paths(piece, study.weighting), study, sums)
+            if batch.is_spread:
+                sums.spread.update(added(sums.spread, _by_key(lines, keys)))
+            else:
+                _square(lines, study, sums)
     return sums
 
 
-def _add_piece(paths: Paths, study: Study, sums: _Sums) -> None:
-    batch, places = paths.batch, study.places
-    opens = opening(batch.unit)
-    at_risk = batch.unit[opens]
-    units = np.union1d(at_risk, batch.stretches.unit) if batch.stretches else at_risk
-    # n people on one path have n times the influence, but only n times its square.
-    scores, counts = np.zeros((len(units), len(sums.meat))), np.ones(len(units))
-    counts[units.searchsorted(at_risk)] = batch.count[opens]
+def _lines(paths: Paths, study: Study, sums: _Sums) -> tuple[_Lines, Array]:
+    """With the units' keys. Adds to the gradients."""
+    batch, places, stretches = paths.batch, study.places, paths.batch.stretches
+    units = np.union1d(batch.units, stretches.unit) if stretches else batch.units
+    scores, counts, keys = np.zeros((len(units), len(sums.meat))), np.ones(len(units)), np.zeros(len(units), np.uint64)
+    at_risk, opens = units.searchsorted(batch.units), opening(batch.unit)
+    counts[at_risk] = batch.count[opens]
+    if batch.is_spread:
+        keys[at_risk] = batch.keys[opens]
+        if stretches:
+            keys[units.searchsorted(stretches.unit)] = stretches.key
     for name, (predictor, _, kind) in study.models.items():
         if kind != "outcome" and len(predictor.design):
             rows = predictor.response.first_rows(batch) if kind == "treatment" else batch
             scores[units.searchsorted(rows.units), places[name]] = scores_of(rows, predictor)[0]
     for name, own_units, lines in study.outcome.scores(paths, sums.crossed) if study.outcome else ():
         scores[units.searchsorted(own_units), places[name]] = lines
-    sums.meat[...] += scores.T @ scores
-    sums.units[...] += batch.count[opens].sum()
+    direct = {}
+    for number, ((estimand, _), moments) in enumerate(zip(study.estimands, sums.moments, strict=True)):
+        for curve, own_units, lines in estimand.add(paths, moments.gradients):
+            own = units.searchsorted(own_units)
+            direct[number, curve] = own, lines / np.sqrt(counts[own])[:, None] if counts.max(initial=1) > 1 else lines
+    return _Lines(scores, counts, np.isin(np.arange(len(units)), at_risk), direct), keys
 
-    for (estimand, reference), moments in zip(study.estimands, sums.moments, strict=True):
-        found = {
-            curve: (units.searchsorted(own), direct) for curve, own, direct in estimand.add(paths, moments.gradients)
-        }
-        for own, direct in found.values() if counts.max(initial=1) > 1 else ():
-            direct /= np.sqrt(counts[own])[:, None]
-        its = np.ascontiguousarray(scores[:, : moments.with_scores.shape[2]])
-        for curve, (own, direct) in found.items():
-            moments.squares[curve] += np.einsum("ij,ij->j", direct, direct)
-            moments.with_scores[curve] += direct.T @ (its if len(own) == len(its) else its[own])
-            moments.units[curve] += counts[own].sum()
-            if curve not in (reference, estimand.everyone) and reference in found:
-                _, here, there = np.intersect1d(own, found[reference][0], True, True)
-                moments.with_reference[curve] += np.einsum("ij,ij->j", direct[here], found[reference][1][there])
+
+def _square(lines: _Lines, study: Study, sums: _Sums) -> None:
+    sums.meat[...] += lines.scores.T @ lines.scores
+    sums.units[...] += lines.counts[lines.is_at_risk].sum()
+    shared = [np.ascontiguousarray(lines.scores[:, : own.with_scores.shape[2]]) for own in sums.moments]
+    for (number, curve), (own, direct) in lines.direct.items():
+        (estimand, reference), moments, scores = study.estimands[number], sums.moments[number], shared[number]
+        moments.squares[curve] += np.einsum("ij,ij->j", direct, direct)
+        moments.with_scores[curve] += direct.T @ (scores if len(own) == len(scores) else scores[own])
+        moments.units[curve] += lines.counts[own].sum()
+        if curve not in (reference, estimand.everyone) and (number, reference) in lines.direct:
+            referring, others = lines.direct[number, reference]
+            _, here, there = np.intersect1d(own, referring, True, True)
+            moments.with_reference[curve] += np.einsum("ij,ij->j", direct[here], others[there])
+
+
+def _by_key(lines: _Lines, keys: Array) -> dict[Any, dict[int, Array]]:
+    kinds: dict[Any, tuple[Any, Array]] = {"scores": (..., lines.scores), "at risk": (..., lines.is_at_risk.astype(int))}
+    return {kind: dict(zip(keys[own].tolist(), found, strict=True)) for kind, (own, found) in (kinds | lines.direct).items()}
+
+
+def _joined(spread: Mapping[Any, Mapping[int, Array]]) -> _Lines:
+    keys = np.array(sorted(spread["scores"]), np.uint64)
+    found = {
+        kind: (keys.searchsorted(np.array(sorted(own), np.uint64)), np.array([own[key] for key in sorted(own)]))
+        for kind, own in spread.items()
+        if own
+    }
+    (_, scores), (_, at_risk) = found.pop("scores"), found.pop("at risk")
+    return _Lines(scores, np.ones(len(keys)), at_risk > 0, found)

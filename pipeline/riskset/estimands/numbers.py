@@ -1,5 +1,6 @@
 """The numbers at risk, and of events, that stand beneath a curve."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,25 +11,45 @@ from riskset.glm.batch import Batch, Stretches, opening
 from riskset.glm.compiled import compiled
 
 
-class Numbers(NamedTuple):
-    """By [ids or independent units, curve, interval]."""
-
-    at_risk: Array  # at the interval's start
+class Counts(NamedTuple):
+    at_risk: Array  # [curve, interval], at the interval's start
     events: Array  # and then by event
+
+
+class Numbers(NamedTuple):
+    people: Counts
+    whole_units: Counts | None
+    spread_units: dict[int, tuple[Largest, Largest]]  # by key: the counts of a unit that is in several batches
     last: Largest  # by curve: the last interval in which anyone is observed
     ungrouped: float  # people
 
+    @property
+    def units(self) -> Counts:
+        own = [[part.value for part in parts] for parts in self.spread_units.values()]
+        return Counts(*map(sum, zip(*own, strict=True))) if own else self.whole_units or self.people
+
 
 def numbers(batch: Batch, strata: Strata, clustered: bool) -> Numbers:
-    at_risk = np.zeros((1 + clustered, strata.curves, strata.intervals))
-    events, last = np.zeros((*at_risk.shape, strata.events)), np.full(strata.curves, -1)
-    for own, _ in strata.sides(batch):
-        for number, who in enumerate([own.person, own.unit][: 1 + clustered]):
-            _count(own, who, at_risk[number], events[number])
+    sides, last = [own for own, _ in strata.sides(batch)], np.full(strata.curves, -1)
+
+    def counted(parts: Iterable[Stretches], by_unit: bool) -> Counts:
+        counts = Counts(np.zeros(shape := (strata.curves, strata.intervals)), np.zeros((*shape, strata.events)))
+        for own in parts:
+            _count(own, own.unit if by_unit else own.person, *counts)
+        return counts
+
+    for own in sides:
         np.maximum.at(last, own.curve, own.exit)
+    whole, spread = counted(sides, True) if clustered and not batch.is_spread else None, {}
+    if batch.is_spread:
+        opens = opening(sides[0].unit)
+        by_unit = zip(*(own.split(sides[0].unit[opens][1:], by_person=False) for own in sides), strict=True)
+        for key, parts in zip(sides[0].key[opens].tolist(), by_unit, strict=False):
+            at_risk, events = counted(parts, True)
+            spread[key] = Largest(at_risk > 0), Largest(events > 0)
     assert batch.stretches is not None
     ungrouped = batch.stretches.where(batch.stretches.curve == 0)
-    return Numbers(at_risk, events, Largest(last), ungrouped.people[opening(ungrouped.person)].sum())
+    return Numbers(counted(sides, False), whole, spread, Largest(last), ungrouped.people[opening(ungrouped.person)].sum())
 
 
 @compiled

@@ -36,7 +36,7 @@ class Fates(NamedTuple):
         free = self.censored - hidden.sum(axis=1)
         staying = np.nan_to_num(ratio(free, np.append(0, free[:-1]) + newly), nan=1).clip(0, 1)
         share = np.nan_to_num(ratio(steps[:, event], steps.sum(axis=1)))
-        scale = 1 + (multiplier - 1) * share
+        scale = 1 - share + multiplier * share
         leaving = _leaving(newly, staying**scale)
         return self.observed[:, event] + np.cumsum(leaving * multiplier * share / scale) + 0 * hidden[:, event]
 

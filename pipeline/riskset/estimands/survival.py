@@ -86,10 +86,10 @@ class Survival:
         columns = risk_columns(risks) | {
             "risk_truncated": np.where(np.isnan(risks.values), np.nan, truncated),
             "risk_unweighted": self.unweighted,
-            "at_risk": counts.at_risk[0, ..., None],
-            "events": counts.events[0],
-            "clusters_at_risk": counts.at_risk[-1, ..., None],
-            "cluster_events": counts.events[-1],
+            "at_risk": counts.people.at_risk[..., None],
+            "events": counts.people.events,
+            "clusters_at_risk": counts.units.at_risk[..., None],
+            "cluster_events": counts.units.events,
         }
         found = {"survival": frame.rows(self.followed & ~is_group, columns)}
         if self.cohort.plan.compared:
@@ -140,7 +140,7 @@ class Survival:
         if self.settings.by and (ungrouped := self.numbers.ungrouped):
             message = f"{counted(ungrouped, 'person', 'people')} with no baseline value of {self.settings.by} count in "
             yield Finding("warning", "missing_group", message + "survival but in no group. Fill it in under history.")
-        if len(none := np.argwhere((self.numbers.events[0, 1:].sum(axis=1) == 0) & (self.last[1:, None] >= 0))):
+        if len(none := np.argwhere((self.numbers.people.events[1:].sum(axis=1) == 0) & (self.last[1:, None] >= 0))):
             events, levels = self.frame.events, self.frame.levels
             groups = some([f"'{events[event]}' in the group {levels[1 + group]}" for group, event in none])
             message = f"There is no event {groups}. A risk of 0 has no limits, nor has a contrast with it."

@@ -40,15 +40,15 @@ class Stretches(NamedTuple):
         kept = chosen.nonzero()[0]
         return self if len(kept) == len(chosen) else Stretches(*(column.take(kept) for column in self))
 
-    def split(self, units: Array) -> list["Stretches"]:
-        """Before each of these units."""
-        cuts = [0, *self.unit.searchsorted(units).tolist(), len(self.unit)]
+    def split(self, before: Array, by_person: bool) -> list["Stretches"]:
+        """Before each of these units or people."""
+        cuts = [0, *(self.person if by_person else self.unit).searchsorted(before).tolist(), len(self.unit)]
         return [Stretches(*(column[begin:end] for column in self)) for begin, end in pairwise(cuts)]
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Whole people (and whole clusters), each with their spells in time order.
+    """Whole people, each with their spells in time order.
 
     Intervals are counted from 0. Laid end to end, the rows of spell s are start[s] to start[s + 1].
     """
@@ -67,6 +67,7 @@ class Batch:
     length: Array | None = None  # the interval's length, where that depends on the person's calendar
     key: Array | None = None  # a hash of the unit's id
     stretches: Stretches | None = None
+    is_spread: bool = False  # whether its units go on in other batches, where their keys identify them
 
     def __len__(self) -> int:
         return len(self.first)
@@ -89,6 +90,11 @@ class Batch:
     def units(self) -> Array:
         return self.unit[opening(self.unit)]
 
+    @property
+    def keys(self) -> Array:
+        assert self.key is not None
+        return self.key
+
     def first_rows(self, chosen: Array | None = None) -> "Batch":
         """Of every spell, or of those where `chosen` is above 0."""
         if chosen is None or chosen.all():
@@ -96,7 +102,7 @@ class Batch:
         spells = (chosen > 0).nonzero()[0]
         own: dict[str, Any] = {name: one.take(spells, axis=-1) for name, one in self._by_spell.items()}
         return Batch(
-            **own, start=np.arange(len(spells) + 1), facts={name: own[spells] for name, own in self.facts.items()}
+            **own, is_spread=self.is_spread, start=np.arange(len(spells) + 1), facts={name: own[spells] for name, own in self.facts.items()}
         )
 
     @property
@@ -108,15 +114,16 @@ class Batch:
 
     def pieces(self, most_units: int = ROWS_IN_A_PIECE) -> Iterator["Batch"]:
         """Smaller batches, with their stretches. Their rows' numbers stay in the processor's cache."""
-        opens = opening(self.unit).nonzero()[0]
+        whole = self.person if self.is_spread else self.unit
+        opens = opening(whole).nonzero()[0]
         most_units = min(most_units, len(opens) // (self.start[-1] // ROWS_IN_A_PIECE + 1) + 1)
         cuts = opens[most_units::most_units]
-        observed = self.stretches.split(self.unit[cuts]) if self.stretches else [None] * (len(cuts) + 1)
+        observed = self.stretches.split(whole[cuts], self.is_spread) if self.stretches else [None] * (len(cuts) + 1)
         for (begin, end), stretches in zip(pairwise([0, *cuts, len(self)]), observed, strict=True):
             own: dict[str, Any] = {
                 name: np.ascontiguousarray(one[..., begin:end]) for name, one in self._by_spell.items()
             }
-            own |= {"start": self.start[begin : end + 1] - self.start[begin], "stretches": stretches}
+            own |= {"start": self.start[begin : end + 1] - self.start[begin], "stretches": stretches, "is_spread": self.is_spread}
             yield Batch(**own, facts={name: fact[begin:end] for name, fact in self.facts.items()})
 
 

@@ -18,11 +18,16 @@ class Flow(NamedTuple):
     ones: Array
     events: Array  # counted in the person's last interval at risk
     people: float
-    units: float
+    whole_units: float
+    spread_units: set[int]  # the keys of those that are in several batches
     fitted_people: float
     fitted_rows: float
     fitted_ones: float
     incomplete_rows: float
+
+    @property
+    def units(self) -> float:
+        return self.whole_units + len(self.spread_units)
 
     @property
     def other_exits(self) -> Array:
@@ -39,7 +44,8 @@ def flow(batch: Batch, response: Response, intervals: int) -> Flow:
         ones=counts[ONES, :-1],
         events=counts[EVENTS, :-1],
         people=people,
-        units=int(np.count_nonzero(opening(batch.unit[rows.at_risk > 0]))),
+        whole_units=0 if batch.is_spread else int(opening(batch.unit[rows.at_risk > 0]).sum()),
+        spread_units=set(np.unique(batch.keys[rows.at_risk > 0]).tolist()) if batch.is_spread else set(),
         fitted_people=fitted_people,
         fitted_rows=float(count @ rows.fitted),
         fitted_ones=count[rows.ones & (rows.fitted > 0)].sum(),

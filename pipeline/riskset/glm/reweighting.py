@@ -39,10 +39,9 @@ class Draw:
     replicate: int
 
     def __call__(self, batch: Batch) -> Batch:
-        assert batch.key is not None
         own = batch.stretches
         stretches = own and own._replace(weight=own.weight * self.weights(own.key))
-        return replace(batch, weight=batch.weight * self.weights(batch.key), stretches=stretches)
+        return replace(batch, weight=batch.weight * self.weights(batch.keys), stretches=stretches)
 
     def weights(self, keys: Array) -> Array:
         return POISSON_CDF.searchsorted(self.uniform(keys))

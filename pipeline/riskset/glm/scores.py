@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskset.engine.totals import Array
+from riskset.engine.totals import Array, Largest
 from riskset.glm.batch import Batch, opening
 from riskset.glm.compiled import compiled, unsigned
 from riskset.glm.design import Design, Positions
@@ -19,6 +19,12 @@ ENOUGH_UNITS = 1_000  # A product of few rows would spend its time writing the r
 class Meat(NamedTuple):
     products: Array
     units: float  # that have a row which is not at a limit
+    spread: dict[int, tuple[Array, Largest]]  # by key: the score so far of a unit that is in several batches, and if it counts
+
+    def closed(self) -> "Meat":
+        """Once every batch has been added."""
+        lines = np.reshape([line for line, _ in self.spread.values()], (len(self.spread), len(self.products)))
+        return Meat(self.products + lines.T @ lines, self.units + sum(own.value for _, own in self.spread.values()), {})
 
     def covariance(self, inverse: Array) -> Array:
         return inverse @ self.products @ inverse * (self.units / (self.units - 1) if self.units > 1 else np.nan)
@@ -47,7 +53,10 @@ class UnitScores:
 
     @property
     def meat(self) -> Meat:
-        return Meat(self.scores.T @ self.scores, self.counts.sum())
+        if not self.batch.is_spread:
+            return Meat(self.scores.T @ self.scores, self.counts.sum(), {})
+        keys = self.batch.keys[self.run][opening(self.lines)].tolist()
+        return Meat(np.zeros(()), 0, dict(zip(keys, zip(self.scores, map(Largest, self.counts), strict=True), strict=True)))
 
 
 @compiled

@@ -41,7 +41,7 @@ def sums(batch: Batch, predictor: Predictor, final: bool = False, firth: Array |
     score_by_interval = np.zeros((design.varying, intervals))
     by_interval = IntervalSums(intervals, design.varying, design.width)
     score, information = np.zeros(design.width), np.zeros((design.width, design.width))
-    log_likelihood, meat = 0.0, Meat(np.zeros((len(design), len(design))), 0.0) if final else None
+    log_likelihood, meat = 0.0, Meat(np.zeros((len(design), len(design))), 0.0, {}) if final else None
     for run in unit_runs(batch, len(design)) if final else [slice(None)]:
         units = UnitScores(batch, run, design) if final else None
         for block in predictor.blocks(batch, rows, 0 if firth is None else len(design), run):

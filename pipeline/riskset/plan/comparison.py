@@ -95,14 +95,15 @@ def resolve_treatment(config: Config, names: Names, models: Sequence[ModelPlan])
     sources = history.closure({held})
     adjusted = read_by(model for model in models if model.about == "treatment" or (trials and model.about == "outcome"))
     factor = replace(formula.column(settings.column.strip()), kind="category")
-    described = _described(config, models, [settings.column, *own_columns(config)])
+    described = _described(config, models, [settings.column, *own_columns(config), *made_of(names, settings.column)])
     causes = history.closure(adjusted, now=True) - sources
     return TreatmentPlan(settings, factor, config.treatment_changes, strategies, described, sources, causes)
 
 
-def made_of(names: Names, compared: str | None, shown: Sequence[str]) -> list[str]:
+def made_of(names: Names, compared: str | None) -> list[str]:
+    """The history's other columns that read its value in their own row."""
     held = compared and names.resolve(compared, "outcome")
-    own = {name: names.resolve(name, "outcome") for name in shown}
+    own = {name: names.resolve(name, "outcome") for name in names.defined.values()}
     return [name for name, column in own.items() if held in names.history.closure({column}, now=True) - {column}]
 
 

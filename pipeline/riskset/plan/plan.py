@@ -93,6 +93,7 @@ class Plan:
     outcome: Outcome | None
     compared: str | None  # the column whose values the risks are given for
     made_of_compared: list[str]  # the other columns that read its value in their own row
+    spreads_clusters: bool = False  # whether they are few, and so may be too large to keep in one batch
 
     @property
     def dated(self) -> list[DatedTable]:

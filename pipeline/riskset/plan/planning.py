@@ -110,7 +110,7 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> tuple[Plan, 
         trials=config.trials,
         outcome=config.outcome,
         compared=config.compared,
-        made_of_compared=made_of(names, config.compared, shown) if config.outcome else [],
+        made_of_compared=made_of(names, config.compared) if config.outcome else [],
     )
     return plan, questions
 

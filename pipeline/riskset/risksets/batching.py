@@ -79,8 +79,8 @@ def make_batches(db: Database, part: Part, layout: Layout) -> Part:
     fields |= {"weight": f"sampling_weight * {fields.get('count', 1)}"} if plan.sampling_weight else {}
     fields |= {name: name for name in ("exposure", "length") if name in plan.built}
     reads = 1 if "count" in fields else max(ceil(size / (db.budget.memory * SHARE_OF_MEMORY_PER_READ)), 1)
-    # Each of several reads takes whole units.
-    shares = [f"hash({plan.unit}::VARCHAR) % {reads} = {read}" for read in range(reads)] if reads > 1 else ["TRUE"]
+    whole = "id" if plan.spreads_clusters else plan.unit
+    shares = [f"hash({whole}::VARCHAR) % {reads} = {read}" for read in range(reads)] if reads > 1 else ["TRUE"]
     return part.store((batch for share in shares for batch in _read(db, layout, relation, fields, share)), size)
 
 
@@ -104,7 +104,8 @@ def _read(db: Database, layout: Layout, relation: str, fields: dict[str, str], s
     load = start * max(len(plan.treatment.strategies) if plan.treatment and plan.outcome else 1, 1)
     load[1:] += np.cumsum(known["trial_length"]) if plan.trials else 0
     most_rows = min(layout.batch_rows, max(min(fitting, load[-1] // ENOUGH_BATCHES + 1), FEWEST_ROWS))
-    edges = np.array(_edges(unit, load, most_rows, VALUES_PER_BATCH // (width + FIXED_COLUMNS)))
+    whole = person if plan.spreads_clusters else unit
+    edges = np.array(_edges(whole, load, most_rows, VALUES_PER_BATCH // (width + FIXED_COLUMNS)))
     values, done = np.empty(width * len(places)), 0
     while chunks:  # Each is let go as soon as its variables are in place.
         chunk = chunks.popleft()
@@ -122,7 +123,7 @@ def _read(db: Database, layout: Layout, relation: str, fields: dict[str, str], s
             share=share,
             is_counted="count" in fields,
         )
-        observed = Stretches(**columns_of(table)).split(unit[edges[1:-1]])
+        observed = Stretches(**columns_of(table)).split(whole[edges[1:-1]], plan.spreads_clusters)
     ones = np.ones(np.diff(edges).max())
     for (begin, end), stretches in zip(pairwise(edges), observed, strict=True):
         own_columns = {name: column[begin:end] for name, column in columns.items()}
@@ -136,6 +137,7 @@ def _read(db: Database, layout: Layout, relation: str, fields: dict[str, str], s
             count=count,
             weight=own_columns.pop("weight", count),
             stretches=stretches,
+            is_spread=plan.spreads_clusters,
             **own_columns,
         )
 

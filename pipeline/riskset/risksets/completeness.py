@@ -30,8 +30,7 @@ def fitting_problems(cohort: Cohort) -> list[str]:
 
 
 def _some_units(batch: Batch) -> set[int]:
-    assert batch.key is not None
-    return {*batch.key[:1].tolist(), *batch.key[-1:].tolist()}
+    return {*batch.keys[:1].tolist(), *batch.keys[-1:].tolist()}
 
 
 def row_problems(cohort: Cohort, model: ModelPlan) -> Iterator[str]:

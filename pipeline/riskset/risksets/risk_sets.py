@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 MOST_GROUPS = 100
+FEW_CLUSTERS = 5_000
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,9 @@ def build_risk_sets(work: Workspace, inputs: list[Input], *, audit: bool = False
         for table in inputs:
             table.source.is_read_by_workers = not isinstance(work.executor, LocalExecutor)
         plan, asked = make_plan(db, config, inputs)
+        if plan.cluster:
+            clusters = db.row("checks/clusters", cluster=plan.followup.stated["cluster"])["clusters"]
+            plan = replace(plan, spreads_clusters=clusters <= FEW_CLUSTERS)
         factors = typed(db, [INTERVALS, *plan.factors], plan.types)
         parts = split(db, plan, inputs, work.executor, config.resources.parts)
     with work.progress.step("building risk sets"):

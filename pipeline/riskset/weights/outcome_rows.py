@@ -122,6 +122,7 @@ class OutcomeRows:
             values=self.values(batch, spell, level if self.strategies else None),
             facts={"level": level},
             key=None if batch.key is None else batch.key[spell],
+            is_spread=batch.is_spread,
         )
         return Expansion(rows, Factors(by_row, batch.start[spell], spell == origin, entering, ending[last], share))
 
