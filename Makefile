@@ -5,6 +5,7 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; d
 	$$name $(IS_RECENT) 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 
+PYTEST ?= $(BIN)/pytest
 ARGS ?= compare
 
 .PHONY: run test lint schema benchmark clean
@@ -13,7 +14,7 @@ run: .venv/has-riskset
 	$(BIN)/riskset run config.yaml
 
 test: .venv/has-dev
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
+	$(PYTEST) --numprocesses=auto --maxprocesses=4 --dist=worksteal --dist=worksteal
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

@@ -10,12 +10,14 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import duckdb
+import pandas as pd
 import pytest
 
 import riskset
 from commands import invoke
+from reference import effects
 from reference.agreement import assert_same_results
-from reference.examples import FIVE_PEOPLE, refused, study, table
+from reference.examples import FIVE_PEOPLE, refused, results_of, study, table
 from reference.simulated import informative_cohort
 from reference.studies import Plan, config_of
 from riskset.engine.progress import Progress
@@ -99,6 +101,13 @@ def test_a_cluster_gives_the_local_results(cluster, tmp_path, plan):
     assert len({task["worker"] for task in stream.data}) == 2
     assert_same_results(remote, riskset.run(config))
     assert list((tmp_path / "shared").rglob("*.parquet")) == []
+
+
+def test_a_cluster_gives_the_local_trials(cluster, tmp_path):
+    config = as_parquet(effects.config_of(effects.months(1), "per_protocol", "event_first"), tmp_path)
+    remote, local = results_of(sharded(config, tmp_path), client=cluster.client), results_of(config)
+    for name in ("standardized", "standardized_contrasts", "model_coefficients", "trials", "arm_weights"):
+        pd.testing.assert_frame_equal(remote.pandas(name), local.pandas(name), rtol=1e-9, atol=1e-11)
 
 
 def test_empty_shards_and_a_level_that_one_shard_holds(cluster, tmp_path):

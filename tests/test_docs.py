@@ -17,7 +17,7 @@ import pytest
 import yaml
 
 import riskset
-from commands import command
+from commands import invoke
 from riskset.config.analysis import MOST_REPLICATES, Cause, Diagnostics, Model, Truncation, Weights
 from riskset.config.comparison import MOST_STRATEGIES, Outcome, Treatment, Trials
 from riskset.config.schema import Config, Resources, Severity
@@ -61,7 +61,7 @@ class Reader:
                 assert f"\n{arguments[0]}:" in (ROOT / "Makefile").read_text()
             elif program != "pip":
                 assert program == "riskset"
-                done = command(Path.cwd(), *arguments)
+                done = invoke(Path.cwd(), *arguments)
                 assert done.returncode == 0, done.stderr
                 printed += done.stdout
         return printed

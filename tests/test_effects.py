@@ -6,9 +6,8 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
-import riskset
 from reference.effects import EVENTS, SITES, analysis, config_of, months
-from reference.examples import study
+from reference.examples import results_of, study
 from reference.simulated import informative_cohort
 
 STEP, KEYS = 1e-6, ["level", "t", "event"]
@@ -28,7 +27,7 @@ DESIGNS = [
 def test_estimates_and_errors_are_the_references(kind, ties, options):
     is_trial = kind in ("per_protocol", "intention_to_treat")
     rows = months(len(kind + ties), changes=kind != "at_baseline", gaps=is_trial)
-    results = riskset.run(config_of(rows, kind, ties, **options) | {"resources": {"batch_rows": 300}})
+    results = results_of(config_of(rows, kind, ties, **options) | {"resources": {"batch_rows": 300}})
     own = {key: value for key, value in options.items() if key != "truncated"}
     if options.get("truncated"):
         unbounded = analysis(rows, kind, ties, **own)[0]
@@ -76,7 +75,7 @@ def test_outcome_rows_give_statsmodels_the_coefficients_and_the_fixed_weight_err
     config = study(
         people, {"ties": ties}, model={"formula": "x + arm"}, treatment={"column": "arm", "formula": "x + site"}
     )
-    results = riskset.run(config | {"outcome": {"formula": "arm + site + arm:t"}})
+    results = results_of(config | {"outcome": {"formula": "arm + site + arm:t"}})
     rows, ours = results.outcome_rows, results.query("FROM model_coefficients WHERE model = 'outcome'")
     model = smf.glm(
         "outcome ~ 0 + C(t) + site + arm + arm:t", rows, family=sm.families.Binomial(), var_weights=rows.weight

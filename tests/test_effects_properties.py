@@ -5,8 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-import riskset
-from reference.examples import THOROUGH
+from reference.examples import THOROUGH, results_of
 from reference.studies import config_of, drawn
 from riskset.errors import DataError, ModelError
 
@@ -42,7 +41,7 @@ def compared(seed):
 @pytest.mark.parametrize("seed", range(10 * THOROUGH))
 def test_the_view_holds_the_rows_that_were_fitted(seed):
     try:
-        results = riskset.run(config := compared(seed))
+        results = results_of(config := compared(seed))
     except (DataError, ModelError):
         assert seed >= 5, "One study of each kind is large enough to be fitted."
         return

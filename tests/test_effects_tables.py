@@ -6,9 +6,9 @@ import pytest
 from pytest import approx
 
 import riskset
-from commands import command
+from commands import invoke
 from reference.effects import config_of, months
-from reference.examples import dated, refused, run, study, table, tally
+from reference.examples import dated, refused, results_of, run, study, table, tally
 from riskset.errors import ConfigError, DataError, ModelError
 
 # A quarter of the young and three quarters of the old are treated.
@@ -67,12 +67,12 @@ def test_the_summary_ends_with_the_contrast(tmp_path):
     config = study(tally(BY_AGE), **AT_BASELINE, outcome={"formula": "drug"}, output="results.duckdb")
     config["followup"]["source"] = "people.csv"
     (tmp_path / "config.yaml").write_text(pd.Series(config).to_json())
-    *_, difference, ratio = command(tmp_path, "run").stdout.splitlines()
+    *_, difference, ratio = invoke(tmp_path, "run").stdout.splitlines()
     stored = riskset.open(tmp_path / "results.duckdb").standardized_contrasts.iloc[-1]
 
     assert difference.split()[:7] == ["yes", "2", "2", "died", "no", "difference", f"{stored.risk_difference:#.4g}"]
     assert ratio.split()[-3:] == [f"{stored.ratio_low:#.4g}", "to", f"{stored.ratio_high:#.4g}"]
-    assert command(tmp_path, "export", "results.duckdb", "outcome_rows", "--output", "rows.csv").returncode == 0
+    assert invoke(tmp_path, "export", "results.duckdb", "outcome_rows", "--output", "rows.csv").returncode == 0
     assert len(pd.read_csv(tmp_path / "rows.csv")) == 2 * 60 - 8
 
 
@@ -100,7 +100,7 @@ def test_a_strategy_that_prescribes_what_never_happened_has_no_risk_from_there()
     config["followup"] |= {"sampling_weight": None}
     strategies = {"always": 1, "stop": "t < 3"}
     history, outcome = {"before": "lag(treated, 1, 0) OVER past"}, {"formula": "strategy + age", "baseline": "t"}
-    results = riskset.run(config | {"strategies": strategies, "outcome": outcome, "history": history})
+    results = results_of(config | {"strategies": strategies, "outcome": outcome, "history": history})
 
     for risks in results.survival_by_group, results.standardized:
         assert set(risks[risks.risk.isna()].set_index(["level", "t"]).index) == {("stop", 3), ("stop", 4)}
@@ -146,7 +146,7 @@ def test_trials_from_dated_tables_are_those_from_person_periods():
         "records": {"treated": dated(starts[starts.treated == 1], aggregate="any", window=1)},
         "history": {"earlier": "lag(treated, 1, 0) OVER past", "eligible": "sum(earlier) OVER past = 0"},
     }
-    by_rows, by_dates = riskset.run(config), riskset.run(config | tables | {"resources": {"parts": 3}})
+    by_rows, by_dates = results_of(config), results_of(config | tables | {"resources": {"parts": 3}})
 
     for name in ("standardized", "trials", "adherence", "arm_weights", "table_one"):
         pd.testing.assert_frame_equal(by_rows.pandas(name), by_dates.pandas(name), rtol=1e-7)
@@ -156,7 +156,7 @@ def test_trials_from_dated_tables_are_those_from_person_periods():
 def test_the_bootstrap_refits_every_model_and_agrees_with_the_influences(kind):
     config = config_of(months(4, people=1200, changes=kind != "at_baseline"), kind, "censoring_first")
     config["followup"] |= {"cluster": None}
-    plain, drawn = (riskset.run(config | {"weights": {"numerator": "age", "bootstrap": count}}) for count in (0, 50))
+    plain, drawn = (results_of(config | {"weights": {"numerator": "age", "bootstrap": count}}) for count in (0, 50))
 
     for name in {"standardized_contrasts", "survival_contrasts"} & set(plain.tables):
         ratios = drawn.pandas(name).difference_std_error / plain.pandas(name).difference_std_error
@@ -167,7 +167,7 @@ def test_the_bootstrap_refits_every_model_and_agrees_with_the_influences(kind):
 def test_a_treatment_inside_an_expression_is_set_too():
     config = config_of(months(5, changes=False), "at_baseline", "event_first")
     one, other = (
-        riskset.run(config | {"outcome": {"formula": formula}}).standardized
+        results_of(config | {"outcome": {"formula": formula}}).standardized
         for formula in ("treated * age", "C(treated) + age + I(age * treated)")
     )
     pd.testing.assert_frame_equal(one, other, rtol=1e-6)
@@ -184,7 +184,7 @@ def test_a_treatment_inside_an_expression_is_set_too():
 )
 def test_why_there_are_no_standardised_risks(kind, formula, why):
     config = config_of(months(6, changes=kind != "at_baseline"), kind, "event_first")
-    results = riskset.run(config | {"outcome": {"formula": formula}, "history": {"product": "treated * age"}})
+    results = results_of(config | {"outcome": {"formula": formula}, "history": {"product": "treated * age"}})
 
     assert results.standardized.empty and results.standardized_contrasts.empty
     assert why in codes(results)["not_standardized"]
@@ -196,6 +196,16 @@ def test_the_first_value_is_kept_in_every_model_but_a_rule_sees_the_real_one():
     kept = run(FIVE, GAPS, treatment=treatment).risk_set
     assert kept.groupby("id").treated.agg(set).to_dict() == {"a": {0}, "b": {1}, "c": {0}, "d": {0}, "e": {1}}
     assert run(FIVE, GAPS, treatment=treatment, causes=causes).cohort.censored[0] == 3
+
+
+def test_a_comparisons_censoring_model_scores_its_cohort_and_no_other_model_does():
+    config = config_of(months(7), "at_baseline", "event_first")
+    results = riskset.run(config)
+    scored = riskset.predict(results, config).sort_values(["id", "t"])
+
+    assert scored.hazard.tolist() == approx(results.hazards.sort_values(["id", "t"]).hazard.tolist())
+    with pytest.raises(ConfigError, match="'initial' is no model of censoring"):
+        riskset.predict(results, config, name="initial")
 
 
 def changed(**keys):

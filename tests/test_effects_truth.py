@@ -5,9 +5,8 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-import riskset
 from benchmarks.markov import MONTHS, STRATEGIES, TRIAL_MONTHS, Markov
-from reference.examples import dated, study
+from reference.examples import dated, results_of, study
 from reference.simulated import exponential_cohort
 
 
@@ -22,7 +21,7 @@ def assert_near(risks, truth, precision):
 
 @pytest.mark.parametrize("cohort", [Markov(), Markov(effect=0, ties="event_first")], ids=["effect", "no effect"])
 def test_each_kind_of_strategy_has_its_true_risk(cohort):
-    results = riskset.run(cohort.strategies(np.random.default_rng(1), 40_000))
+    results = results_of(cohort.strategies(np.random.default_rng(1), 40_000))
     truth = {name: cohort.risk(rule) for name, (_, rule) in STRATEGIES.items()}
 
     assert_near(results.survival_by_group, truth, 0.02)
@@ -37,7 +36,7 @@ def test_each_kind_of_strategy_has_its_true_risk(cohort):
 @pytest.mark.parametrize("ties", ["censoring_first", "event_first"])
 def test_trials_find_the_per_protocol_effect_despite_dropout_by_a_marker_that_treatment_lowers(ties):
     cohort = Markov(ties=ties)
-    results = riskset.run(cohort.trials(np.random.default_rng(2), 60_000))
+    results = results_of(cohort.trials(np.random.default_rng(2), 60_000))
 
     assert results.standardized.t.max() == TRIAL_MONTHS
     assert_near(results.standardized, {"0": cohort.trial_risk(0), "1": cohort.trial_risk(1)}, 0.005)
@@ -66,12 +65,12 @@ def test_dated_surgery_with_early_deaths_on_a_daily_grid(effect):
         moving = waiting * (1 if day >= grace else operating)
         waiting, operated = (waiting - moving) * (1 - dying), (operated + moving) * (1 - effect * dying)
     truth = {"never": 1 - ((1 - dying) ** days).mean(), "soon": 1 - operated.sum()}
-    assert_near(riskset.run(config).survival_by_group, truth, 0.012)
+    assert_near(results_of(config).survival_by_group, truth, 0.012)
 
 
 def test_the_outcome_model_is_right_under_heavy_censoring_throughout_wide_intervals():
     """With an event's row given its whole interval's weight, this risk comes out 0.03 too high."""
     cohort = exponential_cohort(lambda c: 0.05 + 0.2 * c.arm, lambda c: 0.05 + 0.5 * c.arm, 100_000, end=3)
-    results = riskset.run(study(cohort, model={"formula": "arm", "link": "exponential"}, outcome={}))
+    results = results_of(study(cohort, model={"formula": "arm", "link": "exponential"}, outcome={}))
 
     assert_near(results.standardized, {None: 1 - np.exp(-3 * np.array([0.05, 0.25])).mean()}, 0.004)

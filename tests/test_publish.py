@@ -243,7 +243,7 @@ def test_parquet_spells_live_in_a_folder_that_the_next_run_supersedes(tmp_path):
 
 
 @pytest.mark.skipif("RISKSET_DUCKDB1_PYTHON" not in os.environ, reason="needs a Python with DuckDB 1.4.0; see .ci/run")
-@pytest.mark.parametrize("simulated", ["demo", "protocol"])
+@pytest.mark.parametrize("simulated", ["demo", "protocol", "sequence"])
 def test_the_oldest_duckdb_reads_every_table_and_view(simulated, tmp_path):
     results = riskset.run(riskset.simulate(simulated, tmp_path, people=1000))
     reader = """

@@ -18,6 +18,8 @@ PEOPLE = {
     "enrolment": 30_000,
     "trial": 20_000,
     "protocol": 20_000,
+    "new_users": 20_000,
+    "sequence": 5_000,
     "claims": 20_000,
     "registry": 20_000,
     "labs": 20_000,
@@ -31,9 +33,9 @@ def test_the_true_coefficients_are_recovered(study, tmp_path):
     results = riskset.run(riskset.simulate(study, tmp_path, PEOPLE[study], format="parquet"))
     truth = json.loads((tmp_path / "truth.json").read_text())
     coefficients, covariances = results.pandas("model_coefficients"), results.pandas("model_covariance")
-    for model, terms in (truth if study == "protocol" else {"censoring": truth}).items():
+    for model, terms in (truth if "censoring" in truth else {"censoring": truth}).items():
         fitted = coefficients[coefficients["model"] == model].set_index("term")
-        assert set(fitted.index) == set(terms)
+        assert set(fitted.index) - {"t", "I(t**2)"} == set(terms) - {"t", "I(t**2)"}
         covariance = covariances[covariances["model"] == model].pivot(
             index="term", columns="other_term", values="covariance"
         )
@@ -46,7 +48,7 @@ def test_the_true_coefficients_are_recovered(study, tmp_path):
         assert chi2.sf(true / 5 @ np.linalg.solve(covariance, true / 5), len(terms)) < 1e-6, model
 
 
-@pytest.mark.parametrize("study", ["enrolment", "trial", "protocol"])
+@pytest.mark.parametrize("study", ["enrolment", "trial", "protocol", "sequence"])
 def test_the_printed_sql_builds_the_same_risk_sets_by_hand(study, tmp_path):
     config = riskset.simulate(study, tmp_path, people=200)
     with duckdb.connect() as database:
@@ -57,7 +59,7 @@ def test_the_printed_sql_builds_the_same_risk_sets_by_hand(study, tmp_path):
     assert sum(row[2] for row in found) == audit.cohort["censored"]
 
 
-@pytest.mark.parametrize("study", ["enrolment", "trial", "protocol"])
+@pytest.mark.parametrize("study", ["enrolment", "trial", "protocol", "new_users"])
 def test_the_manual_shows_the_config_that_runs(study, tmp_path):
     shown = re.search(rf"riskset simulate {study} .*?```yaml\n(.*?)```", MANUAL, re.DOTALL)[1]
     assert yaml.safe_load(shown) == yaml.safe_load(riskset.simulate(study, tmp_path, people=1).read_text())

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 import yaml
 from pytest import approx
 from scipy.special import expit
@@ -187,18 +186,15 @@ def test_the_manuals_per_protocol_study_finds_no_effect_of_a_treatment_that_has_
     status = np.select([month == lost[who], month == died[who]], ["lost", "died"], "followed")
     rows = {"person_id": who, "age": age[who], "severity": severity[who], "month": month, "status": status}
     (tmp_path / "data").mkdir()
-    pd.DataFrame(rows | {"treated": (month > start[who]) * 1}).to_csv(tmp_path / "data/months.csv", index=False)
+    pd.DataFrame(rows | {"treated": (month >= start[who]) * 1}).to_csv(tmp_path / "data/months.csv", index=False)
     manual = (Path(__file__).parents[1] / "docs/studies.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     results = riskset.run(yaml.safe_load(re.search(r"simulate protocol .*?```yaml\n(.*?)```", manual, re.DOTALL)[1]))
 
-    cells = results.query(
-        "SELECT t, ends_with(id, 'early') AS early, outcome, sum(stabilized) AS size FROM weights GROUP BY ALL"
-    )
-    fit = sm.GLM.from_formula("outcome ~ C(t) + early", cells, family=sm.families.Binomial(), var_weights=cells["size"])
-    assert fit.fit().params.iloc[-1] == approx(0, abs=0.05)  # Its standard error is about 0.02.
     risks = column(results, "risk", "survival_by_group", t=months)
-    assert risks == approx([(died <= months).mean()] * 2, abs=0.015)
+    assert risks == approx([(died <= months).mean()] * 3, abs=0.015)
+    contrasts = results.standardized_contrasts.query("reported")
+    assert contrasts.risk_ratio.tolist() == approx([1, 1], abs=0.05)  # Their standard errors are about 0.02.
 
 
 def test_moving_one_exit_a_little_moves_the_risk_a_little(world):

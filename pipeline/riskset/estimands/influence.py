@@ -243,8 +243,13 @@ def _square(lines: _Lines, study: Study, sums: _Sums) -> None:
 
 
 def _by_key(lines: _Lines, keys: Array) -> dict[Any, dict[int, Array]]:
-    kinds: dict[Any, tuple[Any, Array]] = {"scores": (..., lines.scores), "at risk": (..., lines.is_at_risk.astype(int))}
-    return {kind: dict(zip(keys[own].tolist(), found, strict=True)) for kind, (own, found) in (kinds | lines.direct).items()}
+    kinds: dict[Any, tuple[Any, Array]] = {
+        "scores": (..., lines.scores),
+        "at risk": (..., lines.is_at_risk.astype(int)),
+    }
+    return {
+        kind: dict(zip(keys[own].tolist(), found, strict=True)) for kind, (own, found) in (kinds | lines.direct).items()
+    }
 
 
 def _joined(spread: Mapping[Any, Mapping[int, Array]]) -> _Lines:

@@ -26,7 +26,11 @@ class Numbers(NamedTuple):
     @property
     def units(self) -> Counts:
         own = [[part.value for part in parts] for parts in self.spread_units.values()]
-        return Counts(*map(sum, zip(*own, strict=True))) if own else self.whole_units or self.people
+        return (
+            Counts(*(np.sum(each, axis=0) for each in zip(*own, strict=True)))
+            if own
+            else self.whole_units or self.people
+        )
 
 
 def numbers(batch: Batch, strata: Strata, clustered: bool) -> Numbers:
@@ -49,7 +53,9 @@ def numbers(batch: Batch, strata: Strata, clustered: bool) -> Numbers:
             spread[key] = Largest(at_risk > 0), Largest(events > 0)
     assert batch.stretches is not None
     ungrouped = batch.stretches.where(batch.stretches.curve == 0)
-    return Numbers(counted(sides, False), whole, spread, Largest(last), ungrouped.people[opening(ungrouped.person)].sum())
+    return Numbers(
+        counted(sides, False), whole, spread, Largest(last), ungrouped.people[opening(ungrouped.person)].sum()
+    )
 
 
 @compiled

@@ -102,7 +102,10 @@ class Batch:
         spells = (chosen > 0).nonzero()[0]
         own: dict[str, Any] = {name: one.take(spells, axis=-1) for name, one in self._by_spell.items()}
         return Batch(
-            **own, is_spread=self.is_spread, start=np.arange(len(spells) + 1), facts={name: own[spells] for name, own in self.facts.items()}
+            **own,
+            is_spread=self.is_spread,
+            start=np.arange(len(spells) + 1),
+            facts={name: own[spells] for name, own in self.facts.items()},
         )
 
     @property
@@ -123,7 +126,11 @@ class Batch:
             own: dict[str, Any] = {
                 name: np.ascontiguousarray(one[..., begin:end]) for name, one in self._by_spell.items()
             }
-            own |= {"start": self.start[begin : end + 1] - self.start[begin], "stretches": stretches, "is_spread": self.is_spread}
+            own |= {
+                "start": self.start[begin : end + 1] - self.start[begin],
+                "stretches": stretches,
+                "is_spread": self.is_spread,
+            }
             yield Batch(**own, facts={name: fact[begin:end] for name, fact in self.facts.items()})
 
 

@@ -50,7 +50,14 @@ def evaluate(batches: Batches, predictor: Predictor, firth: bool = False, final:
     total = batches.total(sums, predictor, final)
     score, information = derivatives(predictor.design, total)
     penalty = np.linalg.slogdet(information)[1] / 2 if firth else 0
-    return Point(predictor, total.log_likelihood, total.log_likelihood + penalty, score, information, total.meat and total.meat.closed())
+    return Point(
+        predictor,
+        total.log_likelihood,
+        total.log_likelihood + penalty,
+        score,
+        information,
+        total.meat and total.meat.closed(),
+    )
 
 
 def inverse(information: Array) -> Array:

@@ -19,7 +19,9 @@ ENOUGH_UNITS = 1_000  # A product of few rows would spend its time writing the r
 class Meat(NamedTuple):
     products: Array
     units: float  # that have a row which is not at a limit
-    spread: dict[int, tuple[Array, Largest]]  # by key: the score so far of a unit that is in several batches, and if it counts
+    spread: dict[
+        int, tuple[Array, Largest]
+    ]  # by key: the score so far of a unit that is in several batches, and if it counts
 
     def closed(self) -> "Meat":
         """Once every batch has been added."""
@@ -56,7 +58,9 @@ class UnitScores:
         if not self.batch.is_spread:
             return Meat(self.scores.T @ self.scores, self.counts.sum(), {})
         keys = self.batch.keys[self.run][opening(self.lines)].tolist()
-        return Meat(np.zeros(()), 0, dict(zip(keys, zip(self.scores, map(Largest, self.counts), strict=True), strict=True)))
+        return Meat(
+            np.zeros(()), 0, dict(zip(keys, zip(self.scores, map(Largest, self.counts), strict=True), strict=True))
+        )
 
 
 @compiled

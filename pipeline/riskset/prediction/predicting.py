@@ -14,7 +14,7 @@ from riskset.config.analysis import Diagnostics, Model
 from riskset.config.document import read_yaml
 from riskset.config.load import ConfigLike, load_config
 from riskset.config.paths import is_same_file
-from riskset.config.quoting import literal
+from riskset.config.quoting import identifier, literal
 from riskset.config.schema import Config
 from riskset.config.validation import validate
 from riskset.diagnostics.weight_findings import changing_within_people
@@ -133,7 +133,12 @@ def _cohort_config(written: ConfigLike, source: StoredModel | GivenModel) -> Con
         if source.name in config.causes
     }
     own = {"model": source.settings, "models": {}, "causes": causes, "weights": None, "diagnostics": Diagnostics()}
-    return config.model_copy(update=own)
+    history = dict(config.history)
+    if config.treatment and not config.treatment_changes:
+        # Entries may replace each other, and this one's name differs from any in its spaces.
+        history[f"{config.treatment.column} "] = f"first_value({identifier(config.treatment.column.strip())}) OVER past"
+    comparison = {"treatment": None, "strategies": {}, "trials": None, "outcome": None, "history": history}
+    return config.model_copy(update=own | comparison)
 
 
 @contextmanager

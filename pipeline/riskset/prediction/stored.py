@@ -164,7 +164,9 @@ class StoredModel:
         with results.connect() as db:
             self.results, self.name = results, results.model_name(name)
             own = {"models": Object(store_of(results.schema), "models").path, "name": self.name}
-            self.kept: dict[str, Any] = json.loads(db.row("6_prediction/definition", own)["definition"])
+            if not (found := db.rows("6_prediction/definition", own)):
+                raise ConfigError(f"'{self.name}' is no model of censoring, and only those predict. Name another.")
+            self.kept: dict[str, Any] = json.loads(found[0]["definition"])
             lower = numbers_of(db.arrow("6_prediction/covariance", own).column(0))
         self.degrees_of_freedom = self.kept.get("degrees_of_freedom", np.inf)
         self.settings = Model.model_validate(self.kept["settings"])

@@ -25,15 +25,17 @@ def within_memory(cohort: Cohort) -> Cohort:
     def needed(threads: int) -> float:
         return 8 * (kept + sums * (1.5 + 2 * threads)) / SHARE_IN_USE
 
-    if needed(1) > budget.memory:
-        largest = max(sizes, key=lambda name: sizes[name])
+    if (least := needed(1)) > budget.memory:
+        largest, limit = max(sizes, key=lambda name: sizes[name]), max(PROGRAM + SHARE_IN_USE * least, least)
         raise ConfigError(
-            f"This study needs a memory_limit of about {max(PROGRAM + SHARE_IN_USE * needed(1), needed(1)) / 1e9 + 0.05:.1f}GB, as the model {largest} "
+            f"This study needs a memory_limit of about {limit / 1e9 + 0.05:.1f}GB, as the model {largest} "
             f"has {sizes[largest]:,} parameters over {len(cohort.intervals):,} intervals. Allow that, or use fewer "
             "levels, wider intervals or a baseline such as rcs(t, 5)."
         )
     threads = max(own for own in range(1, budget.threads + 1) if needed(own) <= budget.memory)
-    parts = replace(cohort.parts, parts=[replace(part, budget=Budget(budget.memory, threads)) for part in cohort.parts.parts])
+    parts = replace(
+        cohort.parts, parts=[replace(part, budget=Budget(budget.memory, threads)) for part in cohort.parts.parts]
+    )
     return replace(cohort, parts=parts, batches=PartBatches(parts))
 
 

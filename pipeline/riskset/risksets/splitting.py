@@ -49,7 +49,11 @@ def split(db: Database, plan: Plan, inputs: Sequence[Input], executor: Executor,
         return list(executor.map(_write_on_worker, shares, executor.budget, db.scratch, script, values))
 
     own = plan.followup.stated
-    homes = write("parts:homes", inputs[0], 1, id=own["id"], cluster=own["cluster"])[0] if plan.cluster and not plan.spreads_clusters else None
+    homes = (
+        write("parts:homes", inputs[0], 1, id=own["id"], cluster=own["cluster"])[0]
+        if plan.cluster and not plan.spreads_clusters
+        else None
+    )
     parts = [Part(db.scratch / f"part-{number}", executor.budget) for number in range(count)]
     for table, person in zip(inputs, [own["id"], *(dated.stated["person"] for dated in plan.dated)], strict=True):
         folders = write("parts:split", table, executor.slots, id=person, count=count, homes=homes)
