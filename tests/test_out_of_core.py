@@ -45,8 +45,9 @@ def test_clusters_give_the_same_whether_they_are_kept_whole_or_spread_over_batch
 
 
 def test_people_who_are_alike_give_the_same_whether_they_are_counted_or_not():
-    people = tally("""n arm old exit status; 9 0 0 1.5 lost; 7 0 1 0.5 died; 12 0 0 2.5 died; 20 0 1 3 done; 5 1 1 0.25 lost;
-        6 1 0 1.25 died; 8 1 1 2.5 done; 15 1 0 3 done; 4 1 1 2.75 died; 3 0 1 1.5 lost; 11 0 0 3 done; 2 1 0 0.75 died""")
+    people = tally("""n arm old exit status; 9 0 0 1.5 lost; 7 0 1 0.5 died; 12 0 0 2.5 died; 20 0 1 3 done;
+        5 1 1 0.25 lost; 6 1 0 1.25 died; 8 1 1 2.5 done; 15 1 0 3 done; 4 1 1 2.75 died; 3 0 1 1.5 lost;
+        11 0 0 3 done; 2 1 0 0.75 died""")
     comparison = {"treatment": {"column": "arm", "formula": "old"}, "outcome": {"formula": "arm + old"}}
     config = study(people, model={"formula": "old", "baseline": "1"}, **comparison)
     counted = results_of(config)

@@ -91,12 +91,14 @@ def _reported(results: Results, table: str) -> list[Row]:
 
 def _curves(results: Results) -> Iterator[str]:
     reported = {table: _reported(results, table) for table in ANSWERS}
+    # Person-periods that are numbered from 0 begin before the grid's time 0.
+    began = min(0, *(row["interval_start"] for row in results.rows("intervals"))) if reported["survival"] else 0
 
     def place(row: Row) -> Row:
         has_groups = bool(reported["survival_by_group"] or reported["standardized_contrasts"])
         return ({"group": row.get("level", "all")} if has_groups else {}) | {
             "t": row["t"],
-            "time": row["interval_end"],
+            "time": None if row["interval_end"] is None else row["interval_end"] - began,
             "event": row["event"],
         }
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from math import ceil, floor, gcd, log10
+from math import ceil, floor, log10
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from riskset.findings import Finding
 from riskset.fits.fitted import Fitted
 from riskset.fits.inference import critical_value, p_value
 from riskset.glm import links
-from riskset.glm.batch import Batch
+from riskset.glm.batch import Batch, opening
 from riskset.glm.compiled import compiled, inlined
 from riskset.glm.fit import Fit
 from riskset.glm.predictor import Predictor
@@ -98,22 +98,7 @@ def _binning(cohort: Cohort, expression: Expression) -> Binning:
     )
     power = 10.0 ** floor(log10((high - low) / FINE_BINS))
     width = next(power * step for step in (1, 2, 5, 10) if power * step * FINE_BINS >= (high - low) * (1 - 1e-9))
-    # Round extremes suggest a score or a count, whose bins should start at its values. Only then is a pass worth it.
-    if _common_step(np.array([profile.lowest, profile.highest]), 10 * power):
-        steps = cohort.batches.total(_steps_of, variable, power)
-        width = max(width, power * gcd(*steps))
     return Binning(name, variable, floor(low / width + 1e-9) * width, width, ceil((high - low) / width) + 1, None)
-
-
-def _steps_of(batch: Batch, variable: int, unit: float) -> list[int]:
-    values = batch.values[variable]
-    return [_common_step(values[np.isfinite(values)], unit) or int(np.nan_to_num(values).any())]
-
-
-def _common_step(values: Array, unit: float) -> int:
-    """The most units of which each value is a multiple; 0 if there is no such number."""
-    whole = np.rint(values / unit).clip(-1e15, 1e15)
-    return int(np.gcd.reduce(whole.astype(np.int64))) if (np.abs(values / unit - whole) < 1e-6).all() else 0
 
 
 def _tally(
@@ -291,8 +276,10 @@ def _groups(found: Calibration) -> Iterator[tuple[Binning, Sets]]:
         if binning.labels:
             yield binning, Sets(tallies, list(binning.labels))
             continue
-        groups = merged(tallies[0, :, :, ROWS].sum(axis=0), GROUPS_OF_A_NUMBER)
-        cuts = [f"{binning.low + binning.width * (k + 1):z.12g}" for k in np.diff(groups).nonzero()[0]]
+        groups = merged(sizes := tallies[0, :, :, ROWS].sum(axis=0), GROUPS_OF_A_NUMBER)
+        # A group starts at its first bin that holds anything, which for a score or a count is at one of its values.
+        used = sizes.nonzero()[0]
+        cuts = [f"{binning.low + binning.width * k:z.12g}" for k in used[opening(groups[used])][1:]]
         between = [f"{low} to < {high}" for low, high in pairwise(cuts)]
         yield binning, Sets(_summed(tallies, groups), [f"< {cuts[0]}", *between, f">= {cuts[-1]}"] if cuts else ["all"])
 

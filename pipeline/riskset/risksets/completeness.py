@@ -45,7 +45,10 @@ def row_problems(cohort: Cohort, model: ModelPlan) -> Iterator[str]:
     for (fault, name), offence in cohort.parts.total(_offences, cohort.order, model, suspects).items():
         where = f"{counted(offence.cases, 'risk-set row')} ({ids_of(offence.ids)})"
         if fault == "censored":
-            yield f"{model.key}.eligible is false in {where} that end in censoring. Correct the data or the condition."
+            yield (
+                f"{model.key}.eligible is false in {where} that end in censoring. It is tested on the history at the "
+                "start of that interval, not at the exit. Widen the condition, or correct the data."
+            )
         elif fault == "broken":
             yield f"{model.key}: {name} is not finite in {where}. Correct the values, or change the transformation."
         elif model.settings.missing == "error":
