@@ -97,6 +97,7 @@ CASES = {
     "panel unsorted": _reshaped("panel", 600_000, "shuffled_months.parquet"),
     "1,800 interval intercepts": Case("daily", 20_000, {"model": {"baseline": "intervals"}}),
     "ten look-back windows": Case("enrolment", 200_000),
+    "100 look-back windows": Case("windows", 100_000),
     "attended visits": Case("trial", 200_000),
     "clones and rules": Case("protocol", 200_000),
 }

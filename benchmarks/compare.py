@@ -6,7 +6,16 @@ from pathlib import Path
 
 from benchmarks import markdown
 from benchmarks.process import Measurement, measure
-from benchmarks.workspace import WORKLOADS, Workspace, apart, person_periods, results_of, stored, variant
+from benchmarks.workspace import (
+    WORKLOADS,
+    Workspace,
+    apart,
+    person_periods,
+    results_of,
+    stored,
+    variant,
+    with_own_wheres,
+)
 
 PEERS = ("glum", "pyfixest")
 ESTIMATE_TOLERANCE = 1e-5
@@ -24,7 +33,8 @@ def compare(workspace: Workspace, peers_by_workload: dict[str, list[str]]) -> bo
     sound = True
     for workload, chosen in peers_by_workload.items():
         people = workspace.scaled(WORKLOADS[workload])
-        config = variant(workspace.study(workload, people), "plain", {})
+        folder = workspace.study(workload, people)
+        config = variant(folder, "plain", with_own_wheres(folder))
         ours = workspace.run(config)
         if ours.failure:
             markdown.row(workload, f"{people:,}", "", ours)

@@ -22,10 +22,15 @@ ROWS = Template((Path(__file__).parent / "sql" / "peer_rows.sql").read_text())
 def expand(workload: str) -> tuple[pd.DataFrame, list[str]]:
     """The person-period rows of the workload in the working directory, and its covariates."""
     config = yaml.safe_load(Path("config.yaml").read_text())
-    columns = config["model"]["formula"].split(" + ")
+    records = config.get("records", {}).get("dx")
+    prefixes = records["each"]["prefixes"] if records else []
+    columns = [f"dx_{prefix}" for prefix in prefixes] or config["model"]["formula"].split(" + ")
     sql = ROWS.render(
         workload=workload,
         columns=columns,
+        history=config.get("history", {}),
+        prefixes=prefixes,
+        window=records and records["window"],
         text_columns=columns if workload == "claims" else [],
         width=config.get("intervals", {}).get("width"),
     )

@@ -12,7 +12,15 @@ import yaml
 from benchmarks.process import RISKSET, Measurement, median_of
 from riskset.simulation import simulate
 
-WORKLOADS = {"claims": 1_000_000, "registry": 400_000, "labs": 400_000, "panel": 600_000, "daily": 20_000}
+WORKLOADS = {
+    "claims": 1_000_000,
+    "registry": 400_000,
+    "labs": 400_000,
+    "history": 400_000,
+    "windows": 100_000,
+    "panel": 600_000,
+    "daily": 20_000,
+}
 FEWEST_PEOPLE = 1_000
 WEIGHTS = {"weights": {"numerator": "1"}}
 
@@ -45,9 +53,21 @@ def variant(folder: Path, name: str, changes: Mapping[str, Any]) -> Path:
     """The study's config with some keys of its sections changed, as a file beside it."""
     config, path = yaml.safe_load((folder / "config.yaml").read_text()), folder / f"{name}.yaml"
     for section, value in changes.items():
-        config[section] = config.get(section, {}) | value if isinstance(value, dict) else value
+        is_merged = isinstance(value, dict) and section != "records"
+        config[section] = config.get(section, {}) | value if is_merged else value
     path.write_text(yaml.safe_dump(config | {"output": str(results_of(path))}, sort_keys=False))
     return path
+
+
+def with_own_wheres(folder: Path) -> dict[str, Any]:
+    """The changes that write out the study's windows by prefix one by one, if it has any."""
+    entries = yaml.safe_load((folder / "config.yaml").read_text()).get("records", {})
+    records = {
+        f"{name}_{prefix}": entry | {"each": None, "where": f"{entry['each']['column']} LIKE '{prefix}%'"}
+        for name, entry in entries.items()
+        for prefix in entry["each"]["prefixes"]
+    }
+    return {"records": records, "model": {"formula": " + ".join(records)}} if records else {}
 
 
 @dataclass(frozen=True)

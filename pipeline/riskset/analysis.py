@@ -172,7 +172,7 @@ class Analysis:
             "cause": "The cause of censoring in this interval, or NULL.",
             **dict.fromkeys(plan.shown, f"From the follow-up source, {at_start}."),
             **dict.fromkeys(measured, f"The latest measured value, {at_start}."),
-            **{str(table.variable): f"Records summed up by {table.aggregate}, {at_start}." for table in plan.records},
+            **{window.name: f"Records summed up by {window.aggregate}, {at_start}." for window in plan.windows},
             **{name: OWN_COLUMNS[name] for name in plan.hidden},
             **{name: f"History: {redact(sql)}" for name, sql in self.work.config.history.items()},
         }

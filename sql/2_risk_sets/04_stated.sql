@@ -4,4 +4,4 @@
 CREATE OR REPLACE VIEW {{ table.name }}_stated AS
 SELECT
     {{ table.stated | columns }}
-FROM {{ table.name }}_source;
+FROM {{ table.relation }};

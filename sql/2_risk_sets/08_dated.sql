@@ -1,4 +1,4 @@
--- One row per row of a source of measurements or records, on its person's clock.
+-- One row per row of measurements, or per record and window, on its person's clock.
 -- It counts from the interval `t`, and a record until `leaves`. `id` is NULL if it is about nobody who is followed.
 
 CREATE OR REPLACE TABLE {{ table.name }} AS
@@ -10,10 +10,13 @@ WITH timed AS (
 )
 
 SELECT
-    COLUMNS('^(id$|time$|x_)'),  -- id, time and the study's columns
+    COLUMNS('^(id$|time$|x_|number$|aggregate$|amount$)'),  -- with the study's columns, or what a window needs
     known_from(counted(time), origin, stop, stop_t) AS t,
-{% if table.window %}
-    known_from(expiry(counted(time), {{ table.window }}, origin), origin, stop, stop_t) AS leaves,
+{% if table.windows %}
+    CASE
+        WHEN length IS NULL THEN 2147483647  -- never
+        ELSE known_from(expiry(counted(time), months, length, origin), origin, stop, stop_t)
+    END AS leaves,
 {% endif %}
     least(stop_t, horizon()) AS last_t,
     is_incomplete

@@ -1,32 +1,39 @@
--- One row per person and interval from which a look-back window's value changes.
 -- A record counts in interval t while it lies in (b[t-1] - window, b[t-1]].
 
-CREATE OR REPLACE TABLE {{ table.name }}_changes AS
+-- moves: one row for a record's entering a window, and one for its leaving.
+CREATE OR REPLACE VIEW {{ table.name }}_moves AS
 WITH records AS NOT MATERIALIZED (
-    -- Decimals cancel exactly when a record leaves the window; doubles would leave a residue.
-    SELECT *, {{ "x_amount::DECIMAL(38, 12)" if table.aggregate == "sum" else "1" }} AS amount
-    FROM {{ table.name }}
-    WHERE id IS NOT NULL
+    FROM {{ table.name }} WHERE id IS NOT NULL AND t <= last_t AND leaves > 0
 ),
 
-moves AS (
-    SELECT id, greatest(t, 0) AS t, amount, counted(time) AS time, last_t FROM records
-{% if table.window %}
+-- For `any`, a record waits until the one before it has left, so that the count is 0 or 1.
+counting AS MATERIALIZED (
+    FROM records WHERE aggregate <> 'any'
     UNION ALL
-    SELECT id, greatest(leaves, 0), -amount, NULL, last_t FROM records
-{% endif %}
+    SELECT * REPLACE (greatest(t, lag(leaves) OVER (PARTITION BY id, number ORDER BY leaves, t)) AS t)
+    FROM records
+    WHERE aggregate = 'any'
+)
+
+SELECT id, number, aggregate, amount, counted(time) AS time, greatest(t, 0) AS t, 1 AS sign FROM counting WHERE t <= last_t
+UNION ALL
+SELECT id, number, aggregate, amount, NULL, leaves, -1 FROM counting WHERE leaves <= last_t;
+
+-- changes: one row per person and interval in which some window changes, with the step that each lane takes.
+-- Windows that count share a lane, an integer in which each has bits of its own. The lowest is its `unit`.
+CREATE OR REPLACE VIEW {{ table.name }}_changes AS
+WITH placed AS (
+    SELECT *, {{ lanes.places | literal }}[number] AS lane, {{ lanes.units | literal }}[number]::BIGINT AS unit
+    FROM {{ table.name }}_moves
 ),
 
 steps AS (
-    SELECT id, t, sum(amount) AS step, max(time) AS latest FROM moves WHERE t <= last_t GROUP BY id, t
-),
-
-running AS (
-    SELECT id, t, step, sum(step) OVER so_far AS total, max(latest) OVER so_far AS latest
-    FROM steps
-    WINDOW so_far AS (PARTITION BY id ORDER BY t ROWS UNBOUNDED PRECEDING)
+    SELECT
+        id,
+        t,
+        {{ dict(lanes.steps, **lanes.latest) | columns(8) }}
+    FROM placed
+    GROUP BY id, t
 )
 
-SELECT id, t, {{ table.summary.value }} AS {{ table.variable | column }}
-FROM running
-WHERE {{ table.summary.changes }};
+FROM steps WHERE {{ lanes.changes }};

@@ -15,9 +15,13 @@ changes AS (
 {% endfor %}
 ),
 
--- The latest value of each column: an empty cell hides no earlier one.
+-- The latest value of each column, where an empty cell hides no earlier one, and the sum of each lane's steps.
 known AS (
-    SELECT id, t, lead(t) OVER so_far AS next_t, last_value(COLUMNS(* EXCLUDE (id, t, time)) IGNORE NULLS) OVER so_far
+    SELECT
+        id,
+        t,
+        lead(t) OVER so_far AS next_t,
+        {{ carried | columns(8) }}
     FROM changes
     WINDOW so_far AS (PARTITION BY id ORDER BY t, time ROWS UNBOUNDED PRECEDING)
 )
@@ -25,7 +29,7 @@ known AS (
 -- Each change lasts until the next one, or to the end of its span. Of several in one interval, the last stands.
 SELECT
     spans.* REPLACE (known.t AS first_t, least(known.next_t - 1, spans.last_t) AS last_t),
-    known.* EXCLUDE (id, t, next_t{{ ", span" if several }})
+    {{ values | columns }}
 FROM known
 JOIN spans ON spans.id = known.id{{ " AND spans.first_t = known.span" if several }}
 WHERE known.t BETWEEN spans.first_t AND spans.last_t AND known.next_t IS DISTINCT FROM known.t;

@@ -5,9 +5,13 @@
 CREATE OR REPLACE TABLE histories AS
 WITH history_0 AS (
 {% if plan.expands %}
-    -- This history moves with t or reads the past, so each interval is a spell of its own.
+    -- This history moves with t or adds up the past, so each interval is a spell of its own.
     SELECT * EXCLUDE (t) REPLACE (t AS first_t, t AS last_t)
     FROM (SELECT *, unnest(range(first_t, last_t + 1))::INTEGER AS t FROM carried)
+{% elif plan.cuts %}
+    -- A lag follows a change some rows later. Until it has, each interval is a spell of its own.
+    SELECT * EXCLUDE (t) REPLACE (t AS first_t, if(t < first_t + {{ plan.cuts }}, t, last_t) AS last_t)
+    FROM (SELECT *, unnest(range(first_t, least(first_t + {{ plan.cuts }}, last_t) + 1))::INTEGER AS t FROM carried)
 {% else %}
     FROM carried
 {% endif %}

@@ -1,5 +1,5 @@
 {% macro census(table) %}
--- One row that counts a dated source's rows, and the values in each of its columns.
+-- One row that counts the rows of measurements, and the values in each of its columns.
 SELECT
     count(*) FILTER (is_incomplete) AS incomplete,
     count(*) FILTER (id IS NULL) AS unmatched,
@@ -7,11 +7,37 @@ SELECT
 FROM {{ table.name }}
 {% endmacro %}
 
-{% macro places(table) %}
--- The first few rows without an id or a time, counted in the source's order.
-SELECT min(row, 5) AS rows
-FROM (SELECT is_incomplete, is_blank, row_number() OVER () AS row FROM {{ table.name }}_stated)
-WHERE is_incomplete AND NOT is_blank
+{% macro records(table) %}
+-- One row per window that takes any record, with the same counts.
+SELECT
+    number,
+    count(*) FILTER (is_incomplete) AS incomplete,
+    count(*) FILTER (id IS NULL) AS unmatched,
+    count(id) AS id,
+    count(id) FILTER (aggregate = 'sum' AND amount IS NULL) AS no_amount
+FROM {{ table.name }}
+GROUP BY number
+{% endmacro %}
+
+{% macro picked(table) %}
+-- The records that the windows take, each as often as it is taken.
+SELECT coalesce(sum(records), 0) AS records FROM {{ table.name }}_kinds
+{% endmacro %}
+
+{% macro most_records(table) %}
+-- The most records that are counted for one person.
+SELECT coalesce(max(records), 0) AS records
+FROM (SELECT count(id) AS records FROM {{ table.name }} WHERE aggregate IN ('count', 'since_last') GROUP BY id)
+{% endmacro %}
+
+{% macro places(table, numbers) %}
+-- The first few rows without an id or a time, counted in the source's order. Of records, those in these windows.
+SELECT min(DISTINCT row, 5) AS rows
+FROM (SELECT *, row_number() OVER () AS row FROM {{ table.name }}_source)
+{% if numbers %}
+JOIN {{ table.name }}_kinds ON kind IS NOT DISTINCT FROM {{ table.kind }} AND number IN {{ numbers | literal }}
+{% endif %}
+WHERE ({{ table.stated.is_incomplete }}) AND NOT ({{ table.stated.is_blank }})
 {% endmacro %}
 
 {% macro conflicts(table) %}

@@ -37,7 +37,8 @@ LEFT JOIN before_events.histories AS seen USING (id, last_t)
 WHERE own.outcome < 0
 {% endmacro %}
 
-{# When a column took a new value, by the interval that first knows it. Without a table, it is the follow-up's. #}
+{# When a column took a new value, by the interval that first knows it. Without a table, it is the follow-up's.
+   Of records, `column` lists the numbers of some windows. #}
 {% macro moves(table, column) %}
 {% if table is none %}
     SELECT id, first_t AS t, entry AS time FROM covered SEMI JOIN changes USING (id)
@@ -48,8 +49,15 @@ WHERE own.outcome < 0
     QUALIFY {{ column | identifier }} IS DISTINCT FROM lag({{ column | identifier }}) OVER (PARTITION BY id ORDER BY measured.time)
 {% else %}
     SELECT id, t, counted(time) AS time
-    FROM {{ table.name }} SEMI JOIN changes USING (id, t) SEMI JOIN {{ table.name }}_changes USING (id, t)
-    {{ "QUALIFY time = min(time) OVER (PARTITION BY id, t)" if table.aggregate == "any" }}
+    FROM {{ table.name }}
+    SEMI JOIN (
+        SELECT id, number, t
+        FROM {{ table.name }}_moves SEMI JOIN changes USING (id, t)
+        WHERE number IN {{ column | literal }}
+        GROUP BY id, number, t, aggregate
+        HAVING aggregate = 'since_last' OR sum(sign * coalesce(amount::DECIMAL(38, 12), 1)) <> 0
+    ) USING (id, number, t)
+    QUALIFY aggregate <> 'any' OR time = min(time) OVER (PARTITION BY id, number, t)
 {% endif %}
 {% endmacro %}
 
@@ -68,9 +76,13 @@ of_treatment AS (
 -- Where no new value explains a change, a record has left its window.
 expiries AS (
     SELECT id, t, NULL::DOUBLE AS time FROM changes
-{% for table, _ in sources if table and table.window %}
+{% for table, numbers in sources if table and table.windows %}
     UNION ALL
-    SELECT id, leaves, expiry(counted(time), {{ table.window }}, origin) FROM {{ table.name }} JOIN people USING (id)
+    SELECT id, leaves, expiry(counted(time), months, length, origin)
+    FROM {{ table.name }}
+    JOIN (SELECT DISTINCT number, months, length FROM {{ table.name }}_kinds) USING (number)
+    JOIN people USING (id)
+    WHERE number IN {{ numbers | literal }}
 {% endfor %}
 ),
 

@@ -9,6 +9,7 @@ from scipy.stats import t as student
 import riskset
 from reference.curve import curve
 from reference.fit import Refusal
+from reference.history import windows_of
 from reference.questions import ask_after_fitting, ask_before_fitting
 from reference.risk_sets import people_of, person_periods
 from reference.weights import fit_causes, path_product, sampling_weights, weights_of
@@ -68,7 +69,7 @@ def of_model(results, name, model):
 def check_risk_set(results, config, rows):
     got, expected = aligned(results.pandas("risk_set"), rows[rows.in_risk_set])
     measured = [column for section in config.get("measurements", []) for column in section["columns"]]
-    assert_close(got, expected, ["censored", *measured, *config.get("records", {}), *config.get("history", {})], "rows")
+    assert_close(got, expected, ["censored", *measured, *windows_of(config), *config.get("history", {})], "rows")
 
 
 def check_coefficients(results, name, fit, firth):

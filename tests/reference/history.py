@@ -21,6 +21,13 @@ EXPRESSIONS = {
     "coalesce(lab, 0) * dose": lambda past: (past[-1]["lab"] or 0) * past[-1]["dose"],
     "age * sqrt(t)": lambda past: past[-1]["age"] * past[-1]["t"] ** 0.5,
     "coalesce(lab_age, 0)": lambda past: past[-1]["lab_age"] or 0,
+    "lag(lab, 2, 0) OVER past": lambda past: past[-3]["lab"] if len(past) > 2 else 0,
+    "lag(earlier) OVER past": lambda past: past[-2]["earlier"] if len(past) > 1 else None,
+    "min(earliest) OVER past": lambda past: min(known(past, "earliest"), default=None),
+    "lag(lowest, 1, dose) OVER past": lambda past: past[-2]["lowest"] if len(past) > 1 else past[-1]["dose"],
+    "bool_or(recent_low = 1) OVER past::INTEGER": lambda past: int(any(row["recent_low"] for row in past)),
+    "count(DISTINCT costs_1) OVER past": lambda past: len({row["costs_1"] for row in past}),
+    "cost <> 3": lambda past: past[-1]["cost"] != 3,
     "due = 1": lambda past: past[-1]["due"] == 1,
     "lab > 1": lambda past: past[-1]["lab"] is not None and past[-1]["lab"] > 1,
     "cost > 2": lambda past: past[-1]["cost"] > 2,
@@ -48,12 +55,28 @@ def measured(section, rows, clock, start):
     return values
 
 
+def windows_of(config):
+    """A section for each column that the records make, which holds only the rows with its codes."""
+    windows = {}
+    for name, section in config.get("records", {}).items():
+        if "each" not in section:
+            windows[name] = section
+            continue
+        each, rows = section["each"], section["source"]
+        groups = each.get("values") or each["prefixes"]
+        for group, codes in groups.items() if isinstance(groups, dict) else ((code, [code]) for code in groups):
+            cells, codes = rows[each["column"]].astype(str), tuple(map(str, codes))
+            matches = cells.isin(codes) if "values" in each else cells.str.startswith(codes)
+            windows[f"{name}_{group}"] = section | {"source": rows[matches]}
+    return windows
+
+
 def looked_back(section, rows, clock, start):
     window = amount(section["window"]) if "window" in section else float("inf")
     picked = [row for row in rows if "where" not in section or EXPRESSIONS[section["where"]]([row])]
     aged = [(start - clock.time(row[section["time"]]), row) for row in picked]
     inside = [(age, row) for age, row in aged if 0 <= age < window]
-    match section["aggregate"]:
+    match section.get("aggregate", "count"):
         case "count":
             return len(inside)
         case "any":

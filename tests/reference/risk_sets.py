@@ -7,7 +7,7 @@ from itertools import count, pairwise
 import pandas as pd
 
 from reference.clock import Clock, amount
-from reference.history import EXPRESSIONS, by_person, looked_back, measured
+from reference.history import EXPRESSIONS, by_person, looked_back, measured, windows_of
 from reference.order import timing_of
 
 
@@ -160,7 +160,7 @@ def apply_rules(person, config):
 def people_of(config):
     followup = config["followup"]
     measurements = [(section, by_person(section)) for section in config.get("measurements", [])]
-    records = [(name, section, by_person(section)) for name, section in config.get("records", {}).items()]
+    records = [(name, section, by_person(section)) for name, section in windows_of(config).items()]
     last_seen, people = followup.get("censored_exit") == "last_seen", []
     for key, rows in by_person(followup).items():
         clock = Clock(config.get("intervals", {"width": 1}), rows[0].get(followup.get("origin")))

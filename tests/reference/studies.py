@@ -32,6 +32,15 @@ HISTORIES = [
     "age * sqrt(t)",
     "coalesce(lab_age, 0)",
 ]
+# None of these makes every spell one interval long.
+STEADY_HISTORY = {
+    "earlier": "lag(lab, 2, 0) OVER past",
+    "earliest": "lag(earlier) OVER past",
+    "lowest": "min(earliest) OVER past",
+    "lowest_before": "lag(lowest, 1, dose) OVER past",
+    "ever": "bool_or(recent_low = 1) OVER past::INTEGER",
+    "seen": "count(DISTINCT costs_1) OVER past",
+}
 FORMULAS = [
     "age + lab",
     "1",
@@ -75,6 +84,7 @@ class Plan:
     causes: str = "one"
     resources: tuple = ()
     answered: bool = True  # whether the config answers whatever a run might ask
+    rich: bool = False  # whether it also has many windows on one table, and lags of lags
 
 
 CHOICES = {
@@ -103,6 +113,7 @@ CHOICES = {
         (("parts", 3),),
         (("memory_limit", "600MB"), ("parts", 2), ("batch_rows", 50)),
     ],
+    "rich": [False, True],
 }
 
 
@@ -192,6 +203,17 @@ def followup_of(plan, cohort, with_dates, tick):
     return followup | ({"sampling_weight": "sampled"} if plan.design == "sampled" and plan.link != "firth" else {})
 
 
+def windows_on(stays, tick):
+    return {
+        "recent": dated(stays, aggregate="any", window=float(6 * tick), where="cost <> 3")
+        | {"each": {"column": "cost", "values": {"low": [1, 2, 3, 4], "high": [4, 5, 6, 7, 8]}}},
+        "costs": dated(stays, window=float(13 * tick), each={"column": "cost", "values": [1, 2, 8]}),
+        "brief": dated(stays, aggregate="any", window=float(2 * tick)),
+        "ever_dear": dated(stays, aggregate="any", where="cost > 2"),
+        "spent": dated(stays, aggregate="sum", column="cost", window=float(5 * tick), where="cost <> 3"),
+    }
+
+
 def config_of(plan):
     periods = plan.layout == "periods"
     intervals, tick = (None, Fraction(1, 4)) if periods else GRIDS[plan.grid]
@@ -216,8 +238,8 @@ def config_of(plan):
         "followup": followup_of(plan, cohort, with_dates, tick),
         "intervals": intervals,
         "measurements": [dated(labs, columns=["lab"])],
-        "records": {"stays": dated(stays, **look_back)},
-        "history": {"derived": plan.history},
+        "records": {"stays": dated(stays, **look_back)} | (windows_on(stays, tick) if plan.rich else {}),
+        "history": {"derived": plan.history} | (STEADY_HISTORY if plan.rich else {}),
         "model": model,
         "similar_levels": "keep",
         "causes": causes.get(plan.causes),

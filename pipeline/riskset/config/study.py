@@ -132,12 +132,56 @@ class Measurements(Dated):
     columns: Names | None = Field(default=None, description="The columns to carry forward. Default: all the others.")
 
 
+def _codes(codes: Any) -> list[str]:
+    for code in (codes := listed(codes)):
+        if isinstance(code, bool) or not isinstance(code, str | int):
+            raise ValueError(f"{code} is not a code. Write a code in quotes, such as '250.10', which keeps its zeros.")
+    if not codes or not all(str(code).strip() for code in codes):
+        raise ValueError("a code is missing. Give at least one, and none that is blank.")
+    return [str(code).strip() for code in codes]
+
+
+def _groups(groups: Any) -> Any:
+    if isinstance(groups, dict) and groups:
+        return {str(name): _codes(codes) for name, codes in groups.items()}
+    return groups if groups is None else {code: [code] for code in _codes(groups or [])}
+
+
+Codes = str | int | list[str | int]
+Groups = Annotated[
+    dict[str, list[str]] | None, BeforeValidator(_groups, json_schema_input_type=Codes | dict[str, Codes] | None)
+]
+
+
+class Each(Section):
+    column: str = Field(description="The column of codes.")
+    values: Groups = Field(default=None, description="A list of codes, or named lists. Each makes a window.")
+    prefixes: Groups = Field(default=None, description="The same, for all the codes that start with these.")
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        return self.values or self.prefixes or {}
+
+    @model_validator(mode="after")
+    def _values_or_prefixes(self) -> Self:
+        if (self.values is None) == (self.prefixes is None):
+            raise ValueError("give either values or prefixes, such as [E11, I50] or {diabetes: [E10, E11]}.")
+        if any("`" in name or not name.strip() for name in self.groups):
+            raise ValueError("a group's name is blank or holds a backtick. Name it, as in {diabetes: [E10, E11]}.")
+        return self
+
+
 class Records(Dated):
     aggregate: Literal["count", "any", "sum", "since_last"] = Field(
         default="count", description="How records are summed up."
     )
     column: str | None = Field(default=None, description="The column to sum.")
     window: Length | None = Field(default=None, description="How far to look back. Default: for ever.")
+    each: Each | None = Field(default=None, description="Makes a window for each code or group of codes.")
+
+    def names(self, name: str) -> list[str]:
+        """Of the columns that it makes, if it is the entry of this name."""
+        return [f"{name.strip()}_{group.strip()}" for group in self.each.groups] if self.each else [name]
 
     @model_validator(mode="after")
     def _column_goes_with_sum(self) -> Self:

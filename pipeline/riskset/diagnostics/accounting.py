@@ -122,7 +122,8 @@ def _gaps(cohort: Cohort) -> Iterator[Finding]:
 
 def _unmatched(cohort: Cohort) -> Iterator[Finding]:
     counts = cohort.census.counts
-    if unmatched := {own.key: count for own in cohort.plan.dated if (count := counts[f"unmatched {own.key}"])}:
+    keys = [key for table in cohort.plan.dated for key in table.entries]
+    if unmatched := {key: count for key in keys if (count := counts[f"unmatched {key}"])}:
         listed = some([f"{counted(count, 'row')} of {key}" for key, count in unmatched.items()])
         yield Finding("info", "unmatched_rows", f"{listed} are about people who are not followed, and were not used.")
 

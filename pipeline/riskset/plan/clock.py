@@ -7,6 +7,7 @@ from typing import NamedTuple
 from riskset.config.duration import duration
 from riskset.config.quoting import generated
 from riskset.config.schema import Config
+from riskset.config.study import Dated
 from riskset.engine.database import Database
 from riskset.errors import ConfigError, DataError
 from riskset.plan.grid import Grid
@@ -26,8 +27,9 @@ def read_clock(db: Database, config: Config, inputs: list[Input], times: dict[st
         filtered = " and `where`" if config.followup.where else ""
         raise DataError(f"followup: {inputs[0].source.label} has no rows. Check the source{filtered}.")
     types = {f"followup.{key}": kind for key, (_, kind) in times.items()}
-    for spec, table in zip([*config.measurements, *config.records.values()], inputs[1:], strict=True):
-        if (kind := table.types[generated(spec.time)]).startswith(DATE_TYPES) or _has_row(db, table):
+    for table in inputs[1:]:
+        assert isinstance(table.spec, Dated)
+        if (kind := table.types[generated(table.spec.time)]).startswith(DATE_TYPES) or _has_row(db, table):
             types[f"{table.key}.time"] = kind
     if config.as_of is not None:
         types["as_of"] = "DATE" if isinstance(config.as_of, date) else "DOUBLE"
@@ -56,7 +58,7 @@ def _serial_date_hint(inputs: list[Input]) -> str:
 
 
 def _has_row(db: Database, table: Input, condition: str = "TRUE") -> bool:
-    return bool(db.rows("checks/any_row", relation=table.table, condition=condition))
+    return bool(db.rows("checks/any_row", relation=table.used, condition=condition))
 
 
 def is_number(kind: str) -> bool:

@@ -1,6 +1,7 @@
 """Users' SQL expressions: what they read, and that none can see the future or differ from run to run."""
 
 import json
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -12,6 +13,11 @@ from riskset.engine.database import Database, Row
 from riskset.errors import ConfigError
 
 LOOK_BACK = ("first_value", "last_value", "row_number", "lag")
+# Over the past, a row that repeats the one before changes none of these, nor any aggregate of DISTINCT values.
+STEADY = {
+    *("first_value", "last_value", "first", "last", "any_value"),
+    *("min", "max", "bool_and", "bool_or", "bit_and", "bit_or"),
+}
 WITHIN_A_ROW = {
     *("BETWEEN", "CASE", "CAST", "COLLATE", "COLUMN_REF", "COMPARISON", "CONJUNCTION", "CONSTANT"),
     *("FUNCTION", "LAMBDA", "OPERATOR", "TYPE"),
@@ -27,7 +33,8 @@ UNREPEATABLE = "differs from run to run. Use a fixed value."
 class UserSQL:
     text: str
     places: Mapping[int, str]  # the columns that it reads, by the byte at which each is named
-    windows: frozenset[str] = frozenset()  # the functions that it takes OVER past
+    # The functions that it takes OVER past, each with the rows that it needs to settle after its input has changed.
+    windows: frozenset[tuple[str, float]] = frozenset()
     compared: tuple[tuple[str, str | float], ...] = ()  # columns, each with a literal
     lagged: frozenset[int] = frozenset()  # the places that read only an earlier row
 
@@ -65,7 +72,7 @@ class Checker:
             if problem := self._problem(node, past):
                 raise ConfigError(f"{key}: {problem}")
             if node["class"] == "WINDOW":
-                windows.add(node["function_name"].lower())
+                windows.add((node["function_name"].lower(), _delay(node)))
                 lagged.update(own["query_location"] - len(BEFORE) for own, _ in _walk(_lagged(node)))
             elif (name := _column_named(node)) is not None and name.lower() not in bound:
                 places[place := node["query_location"] - len(BEFORE)] = name
@@ -167,10 +174,18 @@ def _column_named(node: Node) -> str | None:
     return (node["catalog"] or node["schema"] or None) if node["class"] == "FUNCTION" else None
 
 
+def _delay(window: Node) -> float:
+    name, arguments = window["function_name"].lower(), window["arguments"]
+    if name == "lag":
+        return int(arguments[1]["expression"]["literal"]["text"]) if arguments[1:] else 1
+    # With a second argument, min and max give a list of the n smallest or largest, which repeats fill up.
+    return 0 if window["distinct"] or (name in STEADY and len(arguments) == 1) else math.inf
+
+
 def _lagged(window: Node) -> Node:
     """The value of a lag, unless its offset is 0."""
-    value, offset, *_ = [argument["expression"] for argument in window["arguments"]] + [{}, {}]
-    return value if window["function_name"].lower() == "lag" and int(offset.get("literal", {"text": 1})["text"]) else {}
+    is_lag = window["function_name"].lower() == "lag" and window["arguments"] and _delay(window)
+    return dict(window["arguments"][0]["expression"]) if is_lag else {}
 
 
 def _arity(call: Node) -> int:

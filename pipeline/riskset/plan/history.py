@@ -7,12 +7,14 @@ from typing import NamedTuple
 from riskset.config.analysis import Cause
 from riskset.config.quoting import column, generated, identifier
 from riskset.config.schema import Config
-from riskset.errors import ConfigError, collecting
+from riskset.errors import ConfigError, collecting, some
 from riskset.plan.expressions import Checker
+from riskset.plan.families import families_of
 from riskset.plan.inputs import nearest
 from riskset.plan.models import ModelPlan
 
 START = "boundary(first_t - 1, origin)"
+LONGEST_DELAY = 1_000_000  # more than any study has intervals
 BUILT_IN = {"interval_start": (START, "DOUBLE"), "interval_start_date": (f"moment_at({START}, origin)", "TIMESTAMP")}
 
 
@@ -26,6 +28,7 @@ class Entry:
     reads: frozenset[str] = frozenset()
     type: str | None = None
     present: frozenset[str] = frozenset()  # what it reads other than through lag
+    delay: float = 0  # the rows for which it may go on changing after what it reads has changed
 
 
 @dataclass
@@ -45,6 +48,14 @@ class History:
                 steps.append({})
             steps[-1][entry.column] = entry.sql
         return steps
+
+    @property
+    def delay(self) -> float:
+        """The rows for which any entry may go on changing after an input has. The offsets of lags of lags add up."""
+        delays: dict[str, float] = {}
+        for entry in self.entries:
+            delays[entry.column] = entry.delay + max((delays.get(name, 0) for name in entry.reads), default=0)
+        return max(delays.values(), default=0)
 
     def closure(self, columns: set[str], now: bool = False) -> set[str]:
         """These and all the columns that they are made of, or those whose value `now` they are made of."""
@@ -68,6 +79,10 @@ class Bound(NamedTuple):
     sql: str
     columns: dict[str, str]  # that each of its names stands for
     present: frozenset[str]  # those that it reads other than through lag
+    delay: float = 0
+
+    def entry(self, column: str, key: str, kind: str | None = None) -> Entry:
+        return Entry(column, key, self.sql, frozenset(self.columns.values()), kind, self.present, self.delay)
 
 
 class Names:
@@ -95,7 +110,7 @@ class Names:
         is_taken = generated(name) in self.history.columns.keys() | self.followup.keys()
         own = generated(name, f"x{len(self.history.entries) + 1}" if is_taken else "x")
         bound = sql if isinstance(sql, Bound) else Bound(sql, {column: column for column in reads}, frozenset(reads))
-        self.history.entries.append(Entry(own, key, bound.sql, frozenset(bound.columns.values()), kind, bound.present))
+        self.history.entries.append(bound.entry(own, key, kind))
         self.defined[generated(name)], self.history.columns[generated(name)] = name, own
 
     def resolve(self, name: str, key: str) -> str:
@@ -120,6 +135,10 @@ class Names:
         elif own.endswith("_age") and own[:-4] in self.measured:
             self.history.aged.add(own[:-4])
             self.derive(lower, key, f"{START} - {column(lower[:-4], 'at')}", kind="DOUBLE")
+        elif names := families_of(self.config).get(lower):
+            raise ConfigError(
+                f"{key}: '{name}' stands for {some(names)}, but only as a term of a formula. Name one of them."
+            )
         else:
             known = [*self.defined.values(), *self.followup.values()]
             raise ConfigError(f"{key}: there is no column '{name}'.{nearest(name, known)}")
@@ -140,17 +159,18 @@ class Names:
     def bound(self, text: str, key: str) -> Bound:
         checked = self.checker.check(text, key, past=True)
         columns = {name: self.resolve(name, key) for name in checked.columns}
-        self.history.moves |= bool(checked.windows)
-        self.history.lags |= "lag" in checked.windows
+        delay = max((delay for _, delay in checked.windows), default=0)
+        self.history.moves |= delay > LONGEST_DELAY
+        self.history.lags |= any(name == "lag" for name, _ in checked.windows)
         self.compared += checked.compared
         sql = checked.reading(lambda name: identifier(columns[name]))
-        return Bound(sql, columns, frozenset(columns[name] for name in checked.present))
+        return Bound(sql, columns, frozenset(columns[name] for name in checked.present), delay)
 
     def expression(self, own: str, text: str, key: str, kind: str = "BOOLEAN") -> list[str]:
         """Adds the column `own`, and returns the names that it reads."""
-        sql, columns, present = self.bound(text, key)
-        self.history.entries.append(Entry(own, key, f"{sql}::{kind}", frozenset(columns.values()), None, present))
-        return [name for name, held in columns.items() if held != "first_t"]
+        bound = self.bound(text, key)
+        self.history.entries.append(bound._replace(sql=f"{bound.sql}::{kind}").entry(own, key))
+        return [name for name, held in bound.columns.items() if held != "first_t"]
 
 
 def define_history(config: Config, names: Names) -> None:

@@ -12,7 +12,7 @@ from riskset.plan.inputs import Input
 def _meeting(followup: Input, relation: str, own_id: str, other: Input) -> dict[str, str]:
     """What the scripts need to know of two tables."""
     person = other.id_as(followup.types[generated(own_id)])
-    return {"own": relation, "own_id": column(own_id), "other": other.table, "id": column(other.id), "person": person}
+    return {"own": relation, "own_id": column(own_id), "other": other.used, "id": column(other.id), "person": person}
 
 
 def join_covariates(db: Database, followup: Input, relation: str, own_id: str) -> None:

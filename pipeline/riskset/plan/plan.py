@@ -1,36 +1,18 @@
 """A config resolved against its sources: all that the scripts in `sql/` are rendered from."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from riskset.config.comparison import Outcome, Trials
 from riskset.config.quoting import generated, identifier
 from riskset.plan.comparison import TreatmentPlan
 from riskset.plan.formula import Expression
 from riskset.plan.grid import MOST_INTERVALS, Grid
-from riskset.plan.history import START, History
+from riskset.plan.history import History
 from riskset.plan.models import INTERVALS, MOST_PARAMETERS, ModelPlan
 from riskset.plan.statuses import Statuses
+from riskset.plan.windows import Window, numbers
 
 LENGTH = "boundary(last_t, origin) - boundary(last_t - 1, origin)"
-
-
-class Summary(NamedTuple):
-    """How records are summed up, as SQL over a window's running `total`, its last `step` and its `latest` record."""
-
-    value: str
-    changes: str
-    type: str
-    at_start: str = "coalesce({}, 0)"  # from the value that is carried forward to that at an interval's start
-
-
-SUMMARIES = {
-    "count": Summary("total::INTEGER", "step <> 0", "INTEGER"),
-    "sum": Summary("total::DOUBLE", "step <> 0", "DOUBLE"),
-    "any": Summary("(total > 0)::INTEGER", "(total > 0) <> (total - step > 0)", "INTEGER"),
-    # NULL would let an earlier record be carried over an empty window.
-    "since_last": Summary("if(total > 0, latest, '-inf')", "TRUE", "DOUBLE", START + " - nullif({}, '-inf')"),
-}
 
 
 @dataclass(frozen=True)
@@ -39,6 +21,7 @@ class Table:
 
     name: str
     key: str
+    relation: str
     stated: dict[str, str]  # each column's SQL
 
 
@@ -46,13 +29,14 @@ class Table:
 class DatedTable(Table):
     time: str
     columns: tuple[str, ...] = ()  # that are measured
-    variable: str | None = None  # the name of the records' aggregate
-    aggregate: str = "count"
-    window: str | None = None  # SQL for its months, and its length in any other unit
+    windows: tuple[Window, ...] = ()
+    kind: str = ""  # SQL for all that decides which windows take a record
 
     @property
-    def summary(self) -> Summary:
-        return SUMMARIES[self.aggregate]
+    def entries(self) -> dict[str, list[int]]:
+        """The keys of the config that read it, each with the numbers of its windows."""
+        keys = dict.fromkeys(window.key for window in self.windows)
+        return {key: numbers(own for own in self.windows if own.key == key) for key in keys} or {self.key: []}
 
 
 @dataclass(frozen=True)
@@ -97,6 +81,10 @@ class Plan:
     @property
     def dated(self) -> list[DatedTable]:
         return self.measurements + self.records
+
+    @property
+    def windows(self) -> list[Window]:
+        return [window for table in self.records for window in table.windows]
 
     @property
     def first_interval(self) -> int:
@@ -151,12 +139,21 @@ class Plan:
     @property
     def expands(self) -> bool:
         """Whether rows must be cut into spells of one interval."""
-        one_interval_each = self.layout in ("periods", "visits") and self.bridge.endswith("NULL")
-        return not one_interval_each and (self.history.moves or (self.exposure and self.grid.calendar))
+        return not self.one_interval_each and (self.history.moves or (self.exposure and self.grid.calendar))
+
+    @property
+    def cuts(self) -> int:
+        """How many intervals after each change are spells of their own, because a lag has yet to follow it."""
+        return 0 if self.one_interval_each or self.expands else int(self.history.delay)
+
+    @property
+    def one_interval_each(self) -> bool:
+        """Whether no row of the follow-up covers more."""
+        return self.layout in ("periods", "visits") and self.bridge.endswith("NULL")
 
     @property
     def one_spell_each(self) -> bool:
-        return self.layout == "people" and not (self.dated or self.expands)
+        return self.layout == "people" and not (self.dated or self.expands or self.cuts)
 
     @property
     def group_column(self) -> str | None:

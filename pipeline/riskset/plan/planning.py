@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 
-from riskset.config.duration import Length, duration
+from riskset.config.duration import duration
 from riskset.config.quoting import column, generated, identifier, literal
 from riskset.config.schema import Config
 from riskset.config.study import Covariates, Dated, Measurements, Records
@@ -15,24 +15,29 @@ from riskset.plan import formula, spellings
 from riskset.plan.clock import Clock, read_clock
 from riskset.plan.comparison import define_own_columns, made_of, require_sound_outcome, resolve_treatment
 from riskset.plan.expressions import Checker, UserSQL
+from riskset.plan.families import families_of, written_out
 from riskset.plan.grid import Grid
-from riskset.plan.history import Names, define_history, own_name, resolve_models
+from riskset.plan.history import START, Names, define_history, own_name, resolve_models
 from riskset.plan.inputs import Input
 from riskset.plan.joining import join_covariates, misspelled_ids
 from riskset.plan.models import ModelPlan, plan_models
-from riskset.plan.plan import SUMMARIES, DatedTable, Plan, Table
+from riskset.plan.plan import DatedTable, Plan, Table
+from riskset.plan.records import check_entry, load_records, months_and_length
 from riskset.plan.statuses import Statuses
+from riskset.plan.windows import numbers
 from riskset.sources import Role
 
 SMALL_INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "UTINYINT", "USMALLINT", "UINTEGER")
 TIMES = ("exit", "interval", "visit", "entry", "origin")
 COLUMN_KEYS: dict[str, Role] = {"id": "id", "cluster": "id", "sampling_weight": "value"}
+WINDOW_TYPES = {"count": "INTEGER", "any": "INTEGER", "sum": "DOUBLE", "since_last": "DOUBLE"}
 Values = dict[str, tuple[str, str]]  # each column's SQL and type
 
 
 def make_plan(db: Database, config: Config, inputs: list[Input]) -> tuple[Plan, list[str]]:
     """Also loads each input, with the columns that the plan reads. Returns what must be asked of those too."""
-    followup, (own, *others), checker = config.followup, inputs, Checker(db)
+    config = written_out(config)
+    followup, own, checker = config.followup, inputs[0], Checker(db)
     statuses = Statuses.of(config)
     given: dict[str, UserSQL] = {}
     with collecting() as attempt:
@@ -45,10 +50,13 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> tuple[Plan, 
         for table in (*inputs, *own.covariates):
             with attempt():
                 _check_other_keys(table, checker)
+            for name, entry in table.entries.items():
+                with attempt():
+                    check_entry(table, checker, name, entry)
     person = given["id"].columns[0] if "id" in given else "row" + "_" * max(map(len, own.columns))  # nobody's name
     is_time = own.roles.get(own.find("t") or "") == "time"
     names = Names(checker, config, [name for name in own.columns if not is_time or name.lower() != "t"], _future(given))
-    _define_dated(names, others)
+    _define_dated(names, inputs[1:])
     with collecting() as attempt:
         with attempt():
             define_history(config, names)
@@ -61,7 +69,7 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> tuple[Plan, 
     for name in names.read:
         own.use(name, "value", "source")
     _note_comparisons(db, config, inputs, given, [*names.compared, *_compared_in_formulas(db, models)])
-    _load(db, inputs, person, numbered="id" not in given)
+    others = _load(db, checker, inputs, person, numbered="id" not in given)
 
     sql = {key: checked.reading(column) for key, checked in given.items()} | {"id": column(person)}
     types = checker.types_of({f"followup.{key}": own_sql for key, own_sql in sql.items()}, own.types)
@@ -70,9 +78,11 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> tuple[Plan, 
     read = [(own, names.read), *zip(others, map(_measured, others), strict=True)]
     values = [_values(db, config, table, columns, in_expressions) for table, columns in read]
     dated = [_dated(table, own, types["followup.id"]) for table, own in zip(others, values[1:], strict=True)]
-    held = names.history.types(checker, {name: kind for own in values for name, (_, kind) in own.items()})
+    kinds = {name: kind for own in values for name, (_, kind) in own.items()}
+    kinds |= {own.column: WINDOW_TYPES[own.aggregate] for table in others for own in table.windows}
+    held = names.history.types(checker, kinds)
     questions = [problem for other in others for problem in misspelled_ids(db, own, own.table, person, other)]
-    for table in inputs if config.similar_levels is None else ():
+    for table in inputs[: 1 + len(config.measurements)] if config.similar_levels is None else ():
         questions += spellings.missed_comparisons(db, table)
     weights, grid = config.weights, Grid.of(config.intervals)
     as_of = config.as_of
@@ -83,7 +93,9 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> tuple[Plan, 
         grid=grid,
         statuses=statuses,
         models=models,
-        followup=Table(own.name, own.key, _stated(sql, clock) | {name: sql for name, (sql, _) in values[0].items()}),
+        followup=Table(
+            own.name, own.key, own.table, _stated(sql, clock) | {name: sql for name, (sql, _) in values[0].items()}
+        ),
         person_columns=tuple(key for key in ("origin", "cluster", "sampling_weight") if key in sql),
         as_of=literal(as_of),
         dates=clock.dates,
@@ -92,7 +104,7 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> tuple[Plan, 
         last_seen=followup.censored_exit == "last_seen",
         knows_censored_exit=followup.censored_exit is not None,
         visit_window=None if followup.visit_window is None else duration(followup.visit_window).nominal,
-        bridge=_months_and_length(followup.bridge) or "0, NULL",
+        bridge=months_and_length(followup.bridge),
         censors_gaps=followup.censors_gaps,
         censored_may_continue=not followup.other and followup.layout != "visits",
         measurements=dated[: len(config.measurements)],
@@ -135,7 +147,7 @@ def _followup_key(own: Input, checker: Checker, key: str, text: object) -> UserS
 
 def _check_other_keys(table: Input, checker: Checker) -> None:
     spec = table.spec
-    if spec.where and not table.find(spec.where):
+    if spec.where and not table.entries and not table.find(spec.where):
         checker.check(spec.where, f"{table.key}.where")
     if table.name != "followup":
         table.use(table.id, "id", "id")
@@ -143,8 +155,6 @@ def _check_other_keys(table: Input, checker: Checker) -> None:
         table.require(name, "columns")
     if isinstance(spec, Dated):
         table.use(spec.time, "time", "time")
-    if isinstance(spec, Records) and spec.column:
-        table.use(spec.column, "value", "column")
     if isinstance(spec, Measurements):
         if not (columns := spec.columns or [name for name in table.columns if name not in table.roles]):
             raise ConfigError(f"{table.key}: {table.source.label} has no column to carry forward.")
@@ -173,13 +183,24 @@ def _define_dated(names: Names, tables: Sequence[Input]) -> None:
             with attempt():
                 for name in _measured(table):
                     names.define(name, table.key, measured=True)
-                if isinstance(spec := table.spec, Records):
-                    name, summary = own_name(table.key.removeprefix("records."), table.key), SUMMARIES[spec.aggregate]
-                    names.define(name, table.key)
-                    names.derive(
-                        name, table.key, summary.at_start.format(column(name)), [generated(name)], summary.type
+            for name, entry in table.entries.items():
+                with attempt():
+                    _define_windows(names, name, entry)
+        for name in families_of(names.config):
+            if generated(name) in {*names.defined, *names.followup, *map(generated, names.config.history)}:
+                with attempt():
+                    raise ConfigError(
+                        f"records.{name}: a formula could mean its windows or the column '{name}'. Rename it."
                     )
-                    names.history.moves |= spec.aggregate == "since_last"
+
+
+def _define_windows(names: Names, name: str, entry: Records) -> None:
+    key = f"records.{name}"
+    for window in entry.names(own_name(name, key)):
+        names.define(window, key)
+        if entry.aggregate == "since_last":  # What is carried forward is the record's time.
+            names.derive(window, key, f"{START} - {column(window)}", [generated(window)], "DOUBLE")
+            names.history.moves = True
 
 
 def _compared_in_formulas(db: Database, models: Sequence[ModelPlan]) -> Iterator[tuple[str, str | float]]:
@@ -199,17 +220,23 @@ def _note_comparisons(
         table.source.compared += history
 
 
-def _load(db: Database, inputs: list[Input], person: str, numbered: bool) -> None:
-    own = inputs[0]
+def _load(db: Database, checker: Checker, inputs: list[Input], person: str, numbered: bool) -> list[Input]:
+    """Returns the dated inputs. Records that cannot share a read become several, in `inputs` too."""
+    own, dated = inputs[0], []
     alone = "followup_alone" if own.covariates else own.table
     with collecting() as attempt:
         with attempt():
             own.load(alone, numbered=person if numbered else None)
-        for table in (*own.covariates, *inputs[1:]):
+        for table in (*own.covariates, *(table for table in inputs[1:] if not table.entries)):
             with attempt():
                 table.load(table.table)
+        for table in inputs[1:]:
+            with attempt():
+                dated += load_records(db, checker, table) if table.entries else [table]
     if own.covariates:
         join_covariates(db, own, alone, person)
+    inputs[1:] = dated
+    return dated
 
 
 def _stated(sql: dict[str, str], clock: Clock) -> dict[str, str]:
@@ -246,24 +273,22 @@ def _dated(table: Input, values: Values, id_type: str) -> DatedTable:
     spec = table.spec
     assert isinstance(spec, Dated)
     person, time, own = column(spec.id), column(spec.time), {name: sql for name, (sql, _) in values.items()}
-    if isinstance(spec, Records) and spec.column:
-        own["x_amount"] = f"nullif({column(spec.column)}::DOUBLE, 'NaN'::DOUBLE)"
     # Without a time, a row is blank only if its values are too, or it can hold nothing else.
-    is_telling = bool(own) or len(table.columns) == len(table.roles)
+    is_blank = " AND ".join(f"{sql} IS NULL" for sql in (time, *own.values()))
+    if table.windows:
+        summed = dict.fromkeys(window.amount for window in table.windows if window.amount)
+        cases = [
+            f"WHEN number IN {numbers(one for one in table.windows if one.amount == name)} THEN {column(name)}::DOUBLE"
+            for name in summed
+        ]
+        amount = f"nullif(CASE {' '.join(cases)} END, 'NaN'::DOUBLE)" if cases else "NULL::BOOLEAN"
+        own = {name: name for name in ("number", "aggregate", "months", "length")} | {"amount": amount}
+        is_blank += f" AND if(aggregate = 'sum', {amount} IS NULL, {literal(len(table.columns) == 2)})"
     stated = {
         "person": table.id_as(id_type),
         "moment": time,
         "is_incomplete": f"{person} IS NULL OR NOT coalesce(isfinite({time}), FALSE)",
-        "is_blank": " AND ".join(f"{sql} IS NULL" for sql in (time, *own.values())) if is_telling else "FALSE",
+        "is_blank": is_blank,
     }
-    if not isinstance(spec, Records):
-        return DatedTable(table.name, table.key, stated | own, spec.time, tuple(_measured(table)))
-    variable, window = table.key.removeprefix("records."), _months_and_length(spec.window)
-    return DatedTable(table.name, table.key, stated | own, spec.time, (), variable, spec.aggregate, window)
-
-
-def _months_and_length(length: Length | None) -> str | None:
-    if length is None:
-        return None
-    own = duration(length)
-    return f"{own.months}, 0" if own.months else f"0, {literal(float(own.amount))}"
+    about = spec.time, tuple(_measured(table)), tuple(table.windows), table.kind
+    return DatedTable(table.name, table.key, table.used, stated | own, *about)

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from riskset.config.quoting import column, generated
+from riskset.config.quoting import column, generated, identifier
 from riskset.engine.database import Database, Row
 from riskset.engine.parts import Part
 from riskset.plan.order import EVENTS, Exits, Order
 from riskset.plan.plan import DatedTable, Plan
 from riskset.plan.statuses import canonical
+from riskset.plan.windows import lanes_of, numbers
 
 IRREGULAR_ROWS_LISTED = 1_000
 FEW_THREADS = 4
@@ -62,7 +63,9 @@ def build(part: Part, plan: Plan, audit: bool) -> Census:
         _find_people(db, plan, census)
         if audit:
             census.irregular.extend(db.rows("checks/irregular_rows", most=IRREGULAR_ROWS_LISTED))
-        clocks = {name: own for table in plan.dated for name, own in _read_dated(db, plan, table, census).items()}
+        clocks = {name: own for table in plan.measurements for name, own in _read_measurements(db, plan, table, census)}
+        for table in plan.records:
+            _read_records(db, table, census)
         if census.defects or census.unlisted or census.offences or census.is_too_long(plan):
             return census
         _make_histories(db, plan, clocks)
@@ -100,6 +103,8 @@ def define_grid(db: Database, plan: Plan) -> None:
 def read_input(db: Database, plan: Plan) -> list[Row]:
     """Returns the count of its rows by status and defect."""
     define_grid(db, plan)
+    for records in plan.records:
+        db.run("2_risk_sets/04_picked", table=records)
     for table in (plan.followup, *plan.dated):
         db.run("2_risk_sets/04_stated", table=table)
     db.run(f"2_risk_sets/05_input_{plan.layout.replace('people', 'spans')}", plan=plan)
@@ -138,33 +143,53 @@ def _is_in_order(db: Database, relation: str, person: str, time: str) -> bool:
     return db.budget.threads <= FEW_THREADS and not db.rows("checks/disorder", relation=relation, id=person, time=time)
 
 
-def _read_dated(db: Database, plan: Plan, table: DatedTable, census: Census) -> dict[str, str]:
-    """Returns each measured column's clock."""
+def _note_rows(census: Census, key: str, found: list[Row]) -> None:
+    unmatched, matched, incomplete = (sum(row[name] for row in found) for name in ("unmatched", "id", "incomplete"))
+    census.counts.update({f"unmatched {key}": unmatched, f"matched {key}": matched})
+    if incomplete:
+        census.defects[key] = incomplete
+
+
+def _read_records(db: Database, table: DatedTable, census: Census) -> None:
     db.run("2_risk_sets/08_dated", table=table)
-    found = db.row("checks/dated:census", table=table)
-    census.counts.update({f"unmatched {table.key}": found["unmatched"], f"matched {table.key}": found["id"]})
-    if found["incomplete"]:
-        census.defects[table.key] = found["incomplete"]
-    if missing := found["id"] - found["x_amount"] if table.aggregate == "sum" else 0:
-        census.offences["no_amount", table.key] = Offence(missing, [])
-    if table.columns and not _is_in_order(db, f"{table.name}_stated", "person", "moment"):
+    by_window = {row["number"]: row for row in db.rows("checks/dated:records", table=table)}
+    for key, own in table.entries.items():
+        _note_rows(census, key, found := [by_window[number] for number in own if number in by_window])
+        if missing := sum(row["no_amount"] for row in found):
+            census.offences["no_amount", key] = Offence(missing, [])
+
+
+def _read_measurements(db: Database, plan: Plan, table: DatedTable, census: Census) -> list[tuple[str, str]]:
+    """Returns each column with its clock."""
+    db.run("2_risk_sets/08_dated", table=table)
+    _note_rows(census, table.key, [found := db.row("checks/dated:census", table=table)])
+    if not _is_in_order(db, f"{table.name}_stated", "person", "moment"):
         names = {generated(name): name for name in table.columns}
         for row in db.rows("checks/dated:conflicts", table=table):
             census.offences["conflict", table.key, names[row["name"]]] = Offence(row["people"], row["ids"])
     full = [name for name in table.columns if found[generated(name)] == found["id"]]
-    return {
-        name: full[0] if name in full and generated(name) not in plan.history.aged else name for name in table.columns
-    }
+    return [
+        (name, full[0] if name in full and generated(name) not in plan.history.aged else name) for name in table.columns
+    ]
 
 
 def _make_histories(db: Database, plan: Plan, clocks: dict[str, str]) -> None:
+    latest, summed, values = ["span"] * (plan.layout != "people"), list[str](), dict[str, str]()
     for table in plan.measurements:
         timed = {column(clocks[name]): column(clocks[name], "at") for name in table.columns}
         db.run("2_risk_sets/09_measurements", table=table, timed=timed)
+        latest += (
+            own := [*{generated(clocks[name], "at"): 0 for name in table.columns}, *map(generated, table.columns)]
+        )
+        values |= {name: identifier(name) for name in own}
     for table in plan.records:
-        db.run("2_risk_sets/09_records", table=table)
+        lanes = lanes_of(table.name, table.windows, db.row("checks/dated:most_records", table=table)["records"])
+        db.run("2_risk_sets/09_records", table=table, lanes=lanes)
+        latest, summed, values = [*latest, *lanes.latest], [*summed, *lanes.steps], values | lanes.values
+    carried = {name: f"last_value({identifier(name)} IGNORE NULLS) OVER so_far" for name in latest}
+    carried |= {name: f"sum({name}) OVER so_far" for name in summed}
     db.run("2_risk_sets/10_covered")
-    db.run("2_risk_sets/11_carried", plan=plan)
+    db.run("2_risk_sets/11_carried", plan=plan, carried=carried, values=values)
     if plan.exposure:
         db.run("2_risk_sets/12_exposures")
     if plan.ends_early:
@@ -205,8 +230,15 @@ def _check_histories(db: Database, plan: Plan, clocks: dict[str, str], census: C
         del db.log[logged:]  # A check is no part of the script that builds the risk sets.
 
 
-def _dated_columns(plan: Plan, columns: set[str]) -> list[tuple[DatedTable | None, str]]:
-    """Those that can change within an interval, each with its table, or None if that is the follow-up."""
-    held = {generated(name): table for table in plan.dated for name in table.columns or [str(table.variable)]}
+def _dated_columns(plan: Plan, columns: set[str]) -> list[tuple[DatedTable | None, str | list[int]]]:
+    """Those that can change within an interval, each with its table, or None if that is the follow-up.
+
+    A table of records comes once, with the numbers of its windows among them.
+    """
+    held = {generated(name): table for table in plan.measurements for name in table.columns}
     own = dict.fromkeys(plan.followup.stated if plan.layout == "spans" else ())
-    return [(table, name) for name, table in (own | held).items() if name in columns]
+    windows = [(table, numbers(one for one in table.windows if one.column in columns)) for table in plan.records]
+    return [
+        *((table, name) for name, table in (own | held).items() if name in columns),
+        *(one for one in windows if one[1]),
+    ]

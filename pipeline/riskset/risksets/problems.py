@@ -25,7 +25,9 @@ def data_problems(db: Database, followup: Followup, plan: Plan, inputs: Sequence
 def unmatched_tables(inputs: Sequence[Input], census: Census) -> list[str]:
     """A table may mostly hold other people, and `where` may pick none of ours, but else it has the wrong ids."""
     counts = census.counts
-    unfiltered = [table.key for table in inputs[1:] if not table.spec.where]
+    specs = [(f"records.{name}", entry) for table in inputs for name, entry in table.entries.items()]
+    unfiltered = [table.key for table in inputs[1:] if not (table.entries or table.spec.where)]
+    unfiltered += [key for key, spec in specs if not spec.where]
     return [nobody_matches(key) for key in unfiltered if counts[f"unmatched {key}"] and not counts[f"matched {key}"]]
 
 
@@ -58,12 +60,13 @@ def _defects(db: Database, followup: Followup, plan: Plan, inputs: Sequence[Inpu
             f"{places}{ids}. Correct or remove such rows.{open_ended}"
         )
     for table, own in zip(plan.dated, inputs[1:], strict=True):
-        if count := census.defects.get(table.key):
-            rows = db.row("checks/dated:places", table=table)["rows"]
-            yield (
-                f"{table.key}: {counted(count, 'row')} with no id ('{own.id}') or no time ('{table.time}'), at "
-                f"{some([own.source.place(number) for number in rows], 3)}. Correct or remove such rows."
-            )
+        for key, numbers in table.entries.items():
+            if count := census.defects.get(key):
+                rows = db.row("checks/dated:places", table=table, numbers=numbers)["rows"]
+                yield (
+                    f"{key}: {counted(count, 'row')} with no id ('{own.id}') or no time ('{table.time}'), at "
+                    f"{some([own.source.place(number) for number in rows], 3)}. Correct or remove such rows."
+                )
 
 
 def _unlisted(followup: Followup, census: Census) -> Iterator[str]:

@@ -60,16 +60,20 @@ def split(db: Database, plan: Plan, inputs: Sequence[Input], executor: Executor,
 
 
 def _part_count(db: Database, plan: Plan, inputs: Sequence[Input], executor: Executor) -> int:
-    rows = [db.row("1_sources/count", relation=table.table)["n_rows"] for table in inputs]
-    spells = sum(rows) + sum(rows[1 + len(plan.measurements) :])  # a record both enters and leaves its window
+    rows = [db.row("1_sources/count", relation=table.table)["n_rows"] for table in inputs if not table.entries]
+    # A record both enters and leaves its window.
+    moves = sum(2 * db.row("checks/dated:picked", table=table)["records"] for table in plan.records)
+    spells = (sum(rows) + moves) * (1 + plan.cuts)
     if plan.expands:
         length = (plan.grid.horizon or TYPICAL_INTERVALS) if plan.layout == "people" else TYPICAL_INTERVALS_A_SPAN
         spells = max(spells, rows[0] * length)
+    spells = min(spells, rows[0] * (1 if plan.one_interval_each else plan.grid.horizon or spells))
     columns = len({name for name in (*plan.followup.stated, *plan.types) if name.startswith("x_")}) + FIXED_COLUMNS * (
         1 + plan.weighted
     )
     room = executor.budget.memory * SHARE_OF_MEMORY_PER_PART * executor.slots
-    return int(min(ceil(spells * columns * BYTES_PER_VALUE / room), rows[0]) * executor.slots)
+    values = max(spells * columns, sum(rows) * min(columns, 2 * FIXED_COLUMNS), moves * FIXED_COLUMNS)
+    return int(min(ceil(values * BYTES_PER_VALUE / room), rows[0]) * executor.slots)
 
 
 def _write(db: Database, script: str, values: dict[str, Any]) -> Path:

@@ -14,6 +14,8 @@ STUDIES = {
     "claims": "Benchmark: 5 text covariates, 60 intervals.",
     "registry": "Benchmark: 20 baseline covariates, half of them continuous, 60 intervals.",
     "labs": "Benchmark: 10 baseline covariates and 4 measured ones, 60 intervals.",
+    "history": "Benchmark: labs with a lag, a first value and a minimum over the past.",
+    "windows": "Benchmark: 100 look-back windows on 40 claims a person, 24 intervals.",
     "panel": "Benchmark: person-period rows, 12 covariates new on each of 24.",
     "daily": "Benchmark: 10 baseline covariates, 1,800 intervals, a quadratic baseline.",
 }

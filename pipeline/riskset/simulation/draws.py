@@ -65,7 +65,7 @@ def interval_terms(intercepts: np.ndarray) -> dict[str, float]:
 
 
 def text(codes: np.ndarray, levels: Sequence[str]) -> pa.Array:
-    return pa.DictionaryArray.from_arrays(codes.astype(np.int8), list(levels))
+    return pa.DictionaryArray.from_arrays(codes.astype(np.int16), list(levels))
 
 
 def categories(rng: Generator, people: int, shares: Mapping[str, Mapping[str, float]]) -> tuple[Table, Table]:

@@ -1,4 +1,6 @@
-"""Five large cohorts of different shapes, for benchmarks. Covariates raise the hazard of death as well."""
+"""Large cohorts of different shapes, for benchmarks. Covariates raise the hazard of death as well."""
+
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -77,14 +79,20 @@ def _registry(rng: Generator, ids: np.ndarray) -> dict[str, Table]:
 LABS_INTERCEPTS = EARLY_EXCESS - 5.1
 LABS_MEASURED = _effects("lab", 4, 0.25)
 LABS_EFFECTS = _baseline_effects(5) | LABS_MEASURED
+HISTORY_EFFECTS = LABS_EFFECTS | {"lab1_before": 0.1, "lab2_first": 0.1, "lab3_lowest": -0.15}
 
 
-def _labs(rng: Generator, ids: np.ndarray) -> dict[str, Table]:
+def _labs(rng: Generator, ids: np.ndarray, effects: dict[str, float]) -> dict[str, Table]:
     columns = _baseline_covariates(rng, len(ids), 5)
     day = draws.visit_days(rng, BREAKS, len(ids))
     measured = (rng.random(day.shape) < 1 / 6) | (day == 0)
     labs = {name: draws.wandering(rng, measured, 0.3).round(4) for name in LABS_MEASURED}
-    ended = _ended(rng, LABS_INTERCEPTS, DEATH, draws.predictor(LABS_EFFECTS, columns | labs))
+    past = {
+        "lab1_before": np.vstack([labs["lab1"][:1], labs["lab1"][:-1]]),
+        "lab2_first": labs["lab2"][0],
+        "lab3_lowest": np.minimum.accumulate(labs["lab3"]),
+    }
+    ended = _ended(rng, LABS_INTERCEPTS, DEATH, draws.predictor(effects, columns | labs | past))
     people = _people(rng, ids, ended, BREAKS) | columns
     seen = measured & (day < people["last_day"])
     return {"people": people, "labs": draws.rows_where(seen, {"id": ids, "day": day, **labs})}
@@ -102,6 +110,33 @@ def _panel(rng: Generator, ids: np.ndarray) -> dict[str, Table]:
     return {"months": draws.period_rows(ended, PANEL_MONTHS, {"id": ids, **columns})}
 
 
+WINDOWS_INTERCEPTS = EARLY_EXCESS[:PANEL_MONTHS] - 4.6
+WINDOWS_EFFECTS = {f"dx_D{k:02}": round(0.2 * (-1) ** k * (1 - k / 102), 3) for k in range(100)}
+LOOK_BACK, CLAIMS_A_PERSON = 365, 46
+# Two hundred groups of ten codes. The commoner half, with four in five claims, have a window each.
+CODES = [f"{'DE'[group // 100]}{group % 100:02}.{digit}" for group in range(200) for digit in range(10)]
+CODE_SHARES = 1 / (np.arange(len(CODES)) // 10 + 10)
+
+
+def _windows(rng: Generator, ids: np.ndarray) -> dict[str, Table]:
+    breaks = BREAKS[: PANEL_MONTHS + 1]
+    person = np.repeat(np.arange(len(ids)), rng.poisson(CLAIMS_A_PERSON, len(ids)))
+    day = rng.integers(1 - LOOK_BACK, breaks[-1], len(person))
+    code = rng.choice(len(CODES), len(person), p=CODE_SHARES / CODE_SHARES.sum())
+    predictor = np.zeros((PANEL_MONTHS, len(ids)))
+    for group, effect in enumerate(WINDOWS_EFFECTS.values()):
+        own = np.flatnonzero(code // 10 == group)
+        age = breaks[:-1, None] - day[own]
+        interval, claim = np.nonzero((age >= 0) & (age < LOOK_BACK))
+        predictor[interval, person[own[claim]]] += effect  # once, however many claims there are
+    people = _people(rng, ids, _ended(rng, WINDOWS_INTERCEPTS, DEATH[:PANEL_MONTHS], predictor), breaks)
+    seen = day < people["last_day"][person]
+    return {
+        "people": people,
+        "claims": {"id": ids[person[seen]], "day": day[seen], "dx": draws.text(code[seen], CODES)},
+    }
+
+
 DAYS = np.arange(1801)
 DAILY_BASELINE = {"intercept": -7.87, "t": -1e-3, "I(t**2)": 4e-7}
 DAILY_EFFECTS = _baseline_effects(5)
@@ -117,7 +152,11 @@ def _daily(rng: Generator, ids: np.ndarray) -> dict[str, Table]:
 WORKLOADS = {
     "claims": Study(_claims, draws.interval_terms(CLAIMS_INTERCEPTS) | CLAIMS_EFFECTS, 1_000_000, "parquet"),
     "registry": Study(_registry, draws.interval_terms(REGISTRY_INTERCEPTS) | REGISTRY_EFFECTS, 400_000, "parquet"),
-    "labs": Study(_labs, draws.interval_terms(LABS_INTERCEPTS) | LABS_EFFECTS, 400_000, "parquet"),
+    **{
+        name: Study(partial(_labs, effects=own), draws.interval_terms(LABS_INTERCEPTS) | own, 400_000, "parquet")
+        for name, own in {"labs": LABS_EFFECTS, "history": HISTORY_EFFECTS}.items()
+    },
+    "windows": Study(_windows, draws.interval_terms(WINDOWS_INTERCEPTS) | WINDOWS_EFFECTS, 100_000, "parquet"),
     "panel": Study(_panel, draws.interval_terms(PANEL_INTERCEPTS) | PANEL_EFFECTS, 600_000, "parquet"),
     "daily": Study(_daily, DAILY_BASELINE | DAILY_EFFECTS, 20_000, "parquet"),
 }
