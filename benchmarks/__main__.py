@@ -40,7 +40,7 @@ def compare_command(
     repeats: Repeats = 3,
     folder: Folder = FOLDER,
 ) -> None:
-    """Five workloads beside glum and pyfixest, which run once each. Fails if the answers disagree."""
+    """The workloads beside glum and pyfixest, which run once each. Fails if the answers disagree."""
     plan = {}
     for choice in workloads or WORKLOADS:
         workload, _, own = choice.partition(":")

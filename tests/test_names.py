@@ -25,6 +25,7 @@ WORDS = sorted({*re.findall(r"[a-z_]\w*", CODE), *OTHERS} - {"t"})
 # The names that we give to columns are the likeliest to meet a user's.
 ALIASES = sorted({*re.findall(r"\bas ([a-z_]\w*)", CODE), *OTHERS} - {"t"})
 SOUND = {
+    "rich": False,
     "people": 60,
     "formula": "rcs(age, 3) + lab + stays + derived",
     "history": "avg(lab) OVER past",

@@ -17,3 +17,6 @@ CREATE OR REPLACE MACRO last_seen() AS {{ plan.last_seen | literal }};  -- wheth
 
 -- From when a measurement or a record counts: from its date, if follow-up has only dates and it has a time of day.
 CREATE OR REPLACE MACRO counted(time) AS {{ "floor(time)" if plan.by_date else "time" }};
+
+-- Surv(start, stop, event) rows have no status for "the next row follows": they use that of censoring.
+CREATE OR REPLACE MACRO censored_may_continue() AS {{ plan.censored_may_continue | literal }};

@@ -5,28 +5,27 @@ CREATE OR REPLACE MACRO bridged_until(exit, origin) AS later_by(exit, {{ plan.br
 CREATE OR REPLACE MACRO gap_cause() AS {{ plan.statuses.gap_cause }};
 CREATE OR REPLACE MACRO gaps_censor() AS {{ plan.censors_gaps | literal }};
 
--- Surv(start, stop, event) rows have no status for "the next row follows": they use that of censoring.
-CREATE OR REPLACE MACRO censored_may_continue() AS {{ plan.censored_may_continue | literal }};
-
 -- edges: one row per follow-up row at which anything happens: a start, an end, a gap, an overlap.
 -- The many rows that merely continue are passed over, so the steps that follow are small.
 CREATE OR REPLACE TABLE edges AS
 WITH neighboured AS (
     SELECT
-        id, origin, cluster, sampling_weight, entry, exit, outcome,
+        COLUMNS({{ ["id", "entry", "exit", "outcome"] + plan.person_columns | list }}),
         CASE WHEN lag(id) OVER in_time = id THEN lag(exit) OVER in_time END AS previous_exit,
         CASE WHEN lead(id) OVER in_time = id THEN lead(entry) OVER in_time END AS next_entry
-    FROM followup
+    FROM {{ rows }}
     WINDOW in_time AS ({{ "" if is_in_order else "PARTITION BY id ORDER BY entry, exit" }})
 ),
 
 continued AS (
-    SELECT * REPLACE (
-        CASE
-            WHEN censored_may_continue() AND outcome > 0 AND next_entry <= exit + tolerance() THEN 0
-            ELSE outcome
-        END AS outcome
-    )
+    SELECT
+        * REPLACE (
+            CASE
+                WHEN censored_may_continue() AND outcome > 0 AND next_entry <= exit + tolerance() THEN 0
+                ELSE outcome
+            END AS outcome
+        ),
+        {{ plan.person_constants | columns(8) }}  -- Constants come only now, since they would slow the sort.
     FROM neighboured
 ),
 

@@ -10,8 +10,8 @@ WITH spans AS NOT MATERIALIZED (FROM covered WHERE first_t <= last_t),
 -- A row for the start of each span, and one for each dated value. If a person can have several, `span` names them.
 changes AS (
     SELECT id, first_t AS t, NULL::DOUBLE AS time{{ ", first_t AS span" if several }} FROM spans
-{% for table in plan.dated %}
-    UNION ALL BY NAME FROM {{ table.name }}_changes
+{% for table in tables %}
+    UNION ALL BY NAME FROM {{ table }}
 {% endfor %}
 ),
 

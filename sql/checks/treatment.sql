@@ -22,9 +22,9 @@ ORDER BY fault
 {% macro outside_trials() %}
 -- The exits of the follow-up that fell in no trial, and the rules' exits that did so too.
 SELECT count(*) FILTER (broken_t IS NULL) AS outside_trials, count(broken_t) AS rules_outside_trials
-FROM marked
+FROM unneeded
 LEFT JOIN deviations USING (id)
-WHERE outcome <> 0 AND NOT is_needed
+WHERE outcome <> 0
 {% endmacro %}
 
 {% macro events_after_change(plan) %}

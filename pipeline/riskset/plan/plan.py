@@ -12,6 +12,7 @@ from riskset.plan.models import INTERVALS, MOST_PARAMETERS, ModelPlan
 from riskset.plan.statuses import Statuses
 from riskset.plan.windows import Window, numbers
 
+PERSON_COLUMNS = ("origin", "cluster", "sampling_weight")
 LENGTH = "boundary(last_t, origin) - boundary(last_t - 1, origin)"
 
 
@@ -89,6 +90,11 @@ class Plan:
     @property
     def first_interval(self) -> int:
         return 0 if self.layout == "periods" else 1
+
+    @property
+    def person_constants(self) -> dict[str, str]:
+        """SQL for those that the config leaves out."""
+        return {name: self.followup.stated[name] for name in PERSON_COLUMNS if name not in self.person_columns}
 
     @property
     def cluster(self) -> bool:

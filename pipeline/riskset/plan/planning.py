@@ -21,7 +21,7 @@ from riskset.plan.history import START, Names, define_history, own_name, resolve
 from riskset.plan.inputs import Input
 from riskset.plan.joining import join_covariates, misspelled_ids
 from riskset.plan.models import ModelPlan, plan_models
-from riskset.plan.plan import DatedTable, Plan, Table
+from riskset.plan.plan import PERSON_COLUMNS, DatedTable, Plan, Table
 from riskset.plan.records import check_entry, load_records, months_and_length
 from riskset.plan.statuses import Statuses
 from riskset.plan.windows import numbers
@@ -96,7 +96,7 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> tuple[Plan, 
         followup=Table(
             own.name, own.key, own.table, _stated(sql, clock) | {name: sql for name, (sql, _) in values[0].items()}
         ),
-        person_columns=tuple(key for key in ("origin", "cluster", "sampling_weight") if key in sql),
+        person_columns=tuple(key for key in PERSON_COLUMNS if key in sql),
         as_of=literal(as_of),
         dates=clock.dates,
         by_date=clock.by_date,

@@ -14,6 +14,8 @@ from riskset.plan.windows import lanes_of, numbers
 
 IRREGULAR_ROWS_LISTED = 1_000
 FEW_THREADS = 4
+FEW_TABLES = 2
+SHARE_WORTH_SORTING = 0.4  # of rows, which could instead all be read in order
 LONGEST_LIFE = 150 * 365.25  # days
 
 
@@ -83,6 +85,9 @@ def build(part: Part, plan: Plan, audit: bool) -> Census:
         census.counts.update(db.row("checks/spells"))
         part.keep(db, ["histories", "left_out", *["observed"] * plan.has_curve])
         census.clocks.append(clocks)
+        if plan.dated:
+            db.run("2_risk_sets/16_dropped", tables=[table.name for table in plan.dated])
+            db.log.pop()  # Whoever runs the printed script may want to look at them.
     return census
 
 
@@ -124,12 +129,16 @@ def _find_people(db: Database, plan: Plan, census: Census) -> None:
     census.counts["input_rows"] = sum(row["rows"] for row in counts)
     source = "sound_input" if census.defects else "input"
     db.run("2_risk_sets/06_followup", input=source, outcomes=sorted(outcomes.items(), key=str))
-    is_in_order = _is_in_order(db, "followup", "id", "entry")
     if plan.layout == "people":
         db.run("2_risk_sets/07_people_one_row")
-        faults = [] if is_in_order else db.rows("checks/duplicates")
+        faults = [] if _is_in_order(db, "followup", "id", "entry") else db.rows("checks/duplicates")
     else:
-        db.run("2_risk_sets/07_people_many_rows", plan=plan, is_in_order=is_in_order)
+        if is_condensed := plan.layout == "periods":
+            db.run("2_risk_sets/07_condensed_periods", plan=plan)
+        is_small = is_condensed and (db.row("checks/condensed")["share"] or 0) < SHARE_WORTH_SORTING
+        is_in_order = not is_small and _is_in_order(db, "followup", "id", "entry")
+        rows = "condensed" if is_condensed and not is_in_order else "followup"
+        db.run("2_risk_sets/07_people_many_rows", plan=plan, rows=rows, is_in_order=is_in_order)
         faults = db.rows("checks/overlaps", plan=plan)
         census.counts.update(db.row("checks/gaps"))
         if (first := census.counts.pop("first_t")) is not None and plan.layout == "periods":
@@ -173,23 +182,32 @@ def _read_measurements(db: Database, plan: Plan, table: DatedTable, census: Cens
     ]
 
 
-def _make_histories(db: Database, plan: Plan, clocks: dict[str, str]) -> None:
-    latest, summed, values = ["span"] * (plan.layout != "people"), list[str](), dict[str, str]()
+def _carry(db: Database, plan: Plan, clocks: dict[str, str]) -> None:
+    measured = []
     for table in plan.measurements:
         timed = {column(clocks[name]): column(clocks[name], "at") for name in table.columns}
         db.run("2_risk_sets/09_measurements", table=table, timed=timed)
-        latest += (
-            own := [*{generated(clocks[name], "at"): 0 for name in table.columns}, *map(generated, table.columns)]
-        )
-        values |= {name: identifier(name) for name in own}
+        measured += [*{generated(clocks[name], "at"): None for name in table.columns}, *map(generated, table.columns)]
+    tables = [f"{table.name}_changes" for table in plan.measurements]
+    if len(tables) > FEW_TABLES:
+        db.run("2_risk_sets/09_measured", tables=tables)
+        tables = ["measured_changes"]
+    latest, values = [*["span"] * (plan.layout != "people"), *measured], {name: identifier(name) for name in measured}
+    sums: dict[str, str] = {}
     for table in plan.records:
         lanes = lanes_of(table.name, table.windows, db.row("checks/dated:most_records", table=table)["records"])
         db.run("2_risk_sets/09_records", table=table, lanes=lanes)
-        latest, summed, values = [*latest, *lanes.latest], [*summed, *lanes.steps], values | lanes.values
-    carried = {name: f"last_value({identifier(name)} IGNORE NULLS) OVER so_far" for name in latest}
-    carried |= {name: f"sum({name}) OVER so_far" for name in summed}
-    db.run("2_risk_sets/10_covered")
-    db.run("2_risk_sets/11_carried", plan=plan, carried=carried, values=values)
+        tables.append(f"{table.name}_changes")
+        latest += lanes.latest
+        values |= lanes.values
+        sums |= {name: f"sum({name}) OVER so_far" for name in lanes.steps}
+    carried = {name: f"last_value({identifier(name)} IGNORE NULLS) OVER so_far" for name in latest} | sums
+    db.run(f"2_risk_sets/10_covered_{'periods' if plan.layout == 'periods' and plan.one_interval_each else 'spans'}")
+    db.run("2_risk_sets/11_carried", plan=plan, tables=tables, carried=carried, values=values)
+
+
+def _make_histories(db: Database, plan: Plan, clocks: dict[str, str]) -> None:
+    _carry(db, plan, clocks)
     if plan.exposure:
         db.run("2_risk_sets/12_exposures")
     if plan.ends_early:
