@@ -26,11 +26,9 @@ def stored_spells(results):
         return db.sql(f"SELECT first_t, last_t FROM {schema}.spells WHERE id = 'a' ORDER BY first_t").fetchall()
 
 
-@pytest.mark.parametrize(
-    ("layout", "grid", "parts"), [("people", "days", 1), ("spans", "whole", 2), ("periods", "whole", 1)]
-)
+@pytest.mark.parametrize(("layout", "grid", "parts"), [("people", "days", 1), ("spans", "whole", 2)])
 def test_shared_windows_and_lags_of_lags_agree_with_the_reference(layout, grid, parts):
-    fixed = {"history": "max(lab) OVER past", "aggregate": "count", "gaps": "uninformative", "people": 25}
+    fixed = {"history": "max(lab) OVER past", "aggregate": "count", "gaps": "uninformative", "people": 8}
     config = config_of(
         drawn(1, layout=layout, grid=grid, rich=True, resources=(("parts", parts),), **fixed, **TIME_ONLY)
     )

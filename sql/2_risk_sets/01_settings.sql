@@ -3,6 +3,7 @@
 --   stretches, people  when each person was observed, and when their follow-up ended
 --   covered            the intervals at whose start a row observes its person
 --   carried            the same, cut wherever a measurement or a record changes what is known
+--                      (picked: the windows that take each record; changes: what each table changes, and when)
 --   histories          with the config's history, and cut short by its rules or to its trials
 --   spells, risk_set   with the order within an interval, and then a row per person and interval
 -- The study's own columns are named x_<name> in all of them. No column of ours starts like that.

@@ -65,7 +65,8 @@ def lanes_of(table: str, windows: Sequence[Window], most_records: int) -> Lanes:
         lanes.steps[lane] = f"sum(sign * unit) FILTER (lane = {place})::BIGINT"
         lanes.places.append(place)
         lanes.units.append(1 << used)
-        value = f"((coalesce({lane}, 0)::BIGINT >> {used}) & {2**bits - 1})::INTEGER"
+        own = f"coalesce({lane}, 0)::BIGINT"
+        value = f"({own} & {1 << used} <> 0)::INTEGER" if bits == 1 else f"({own} >> {used} & {2**bits - 1})::INTEGER"
         if window.aggregate == "since_last":
             latest = f"latest_{table}_{window.number}"
             lanes.latest[latest] = f"max(time) FILTER (number = {window.number} AND sign > 0)"
