@@ -3,6 +3,7 @@
 --   stretches, people  when each person was observed, and when their follow-up ended
 --   covered            the intervals at whose start a row observes its person
 --   carried            the same, cut wherever a measurement or a record changes what is known
+--                      (picked: the windows that take each record; changes: what each table changes, and when)
 --   histories          with the config's history, and cut short by its rules or to its trials
 --   spells, risk_set   with the order within an interval, and then a row per person and interval
 -- The study's own columns are named x_<name> in all of them. No column of ours starts like that.
@@ -17,3 +18,6 @@ CREATE OR REPLACE MACRO last_seen() AS {{ plan.last_seen | literal }};  -- wheth
 
 -- From when a measurement or a record counts: from its date, if follow-up has only dates and it has a time of day.
 CREATE OR REPLACE MACRO counted(time) AS {{ "floor(time)" if plan.by_date else "time" }};
+
+-- Surv(start, stop, event) rows have no status for "the next row follows": they use that of censoring.
+CREATE OR REPLACE MACRO censored_may_continue() AS {{ plan.censored_may_continue | literal }};

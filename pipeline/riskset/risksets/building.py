@@ -4,15 +4,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from riskset.config.quoting import column, generated
+from riskset.config.quoting import column, generated, identifier
 from riskset.engine.database import Database, Row
 from riskset.engine.parts import Part
 from riskset.plan.order import EVENTS, Exits, Order
 from riskset.plan.plan import DatedTable, Plan
 from riskset.plan.statuses import canonical
+from riskset.plan.windows import lanes_of, numbers
 
 IRREGULAR_ROWS_LISTED = 1_000
 FEW_THREADS = 4
+FEW_TABLES = 2
+SHARE_WORTH_SORTING = 0.4  # of rows, which could instead all be read in order
 LONGEST_LIFE = 150 * 365.25  # days
 
 
@@ -62,7 +65,9 @@ def build(part: Part, plan: Plan, audit: bool) -> Census:
         _find_people(db, plan, census)
         if audit:
             census.irregular.extend(db.rows("checks/irregular_rows", most=IRREGULAR_ROWS_LISTED))
-        clocks = {name: own for table in plan.dated for name, own in _read_dated(db, plan, table, census).items()}
+        clocks = {name: own for table in plan.measurements for name, own in _read_measurements(db, plan, table, census)}
+        for table in plan.records:
+            _read_records(db, table, census)
         if census.defects or census.unlisted or census.offences or census.is_too_long(plan):
             return census
         _make_histories(db, plan, clocks)
@@ -80,6 +85,9 @@ def build(part: Part, plan: Plan, audit: bool) -> Census:
         census.counts.update(db.row("checks/spells"))
         part.keep(db, ["histories", "left_out", *["observed"] * plan.has_curve])
         census.clocks.append(clocks)
+        if plan.dated:
+            db.run("2_risk_sets/16_dropped", tables=[table.name for table in plan.dated])
+            db.log.pop()  # Whoever runs the printed script may want to look at them.
     return census
 
 
@@ -100,6 +108,8 @@ def define_grid(db: Database, plan: Plan) -> None:
 def read_input(db: Database, plan: Plan) -> list[Row]:
     """Returns the count of its rows by status and defect."""
     define_grid(db, plan)
+    for records in plan.records:
+        db.run("2_risk_sets/04_picked", table=records)
     for table in (plan.followup, *plan.dated):
         db.run("2_risk_sets/04_stated", table=table)
     db.run(f"2_risk_sets/05_input_{plan.layout.replace('people', 'spans')}", plan=plan)
@@ -119,12 +129,16 @@ def _find_people(db: Database, plan: Plan, census: Census) -> None:
     census.counts["input_rows"] = sum(row["rows"] for row in counts)
     source = "sound_input" if census.defects else "input"
     db.run("2_risk_sets/06_followup", input=source, outcomes=sorted(outcomes.items(), key=str))
-    is_in_order = _is_in_order(db, "followup", "id", "entry")
     if plan.layout == "people":
         db.run("2_risk_sets/07_people_one_row")
-        faults = [] if is_in_order else db.rows("checks/duplicates")
+        faults = [] if _is_in_order(db, "followup", "id", "entry") else db.rows("checks/duplicates")
     else:
-        db.run("2_risk_sets/07_people_many_rows", plan=plan, is_in_order=is_in_order)
+        if is_condensed := plan.layout == "periods":
+            db.run("2_risk_sets/07_condensed_periods", plan=plan)
+        is_small = is_condensed and (db.row("checks/condensed")["share"] or 0) < SHARE_WORTH_SORTING
+        is_in_order = not is_small and _is_in_order(db, "followup", "id", "entry")
+        rows = "condensed" if is_condensed and not is_in_order else "followup"
+        db.run("2_risk_sets/07_people_many_rows", plan=plan, rows=rows, is_in_order=is_in_order)
         faults = db.rows("checks/overlaps", plan=plan)
         census.counts.update(db.row("checks/gaps"))
         if (first := census.counts.pop("first_t")) is not None and plan.layout == "periods":
@@ -138,33 +152,62 @@ def _is_in_order(db: Database, relation: str, person: str, time: str) -> bool:
     return db.budget.threads <= FEW_THREADS and not db.rows("checks/disorder", relation=relation, id=person, time=time)
 
 
-def _read_dated(db: Database, plan: Plan, table: DatedTable, census: Census) -> dict[str, str]:
-    """Returns each measured column's clock."""
+def _note_rows(census: Census, key: str, found: list[Row]) -> None:
+    unmatched, matched, incomplete = (sum(row[name] for row in found) for name in ("unmatched", "id", "incomplete"))
+    census.counts.update({f"unmatched {key}": unmatched, f"matched {key}": matched})
+    if incomplete:
+        census.defects[key] = incomplete
+
+
+def _read_records(db: Database, table: DatedTable, census: Census) -> None:
     db.run("2_risk_sets/08_dated", table=table)
-    found = db.row("checks/dated:census", table=table)
-    census.counts.update({f"unmatched {table.key}": found["unmatched"], f"matched {table.key}": found["id"]})
-    if found["incomplete"]:
-        census.defects[table.key] = found["incomplete"]
-    if missing := found["id"] - found["x_amount"] if table.aggregate == "sum" else 0:
-        census.offences["no_amount", table.key] = Offence(missing, [])
-    if table.columns and not _is_in_order(db, f"{table.name}_stated", "person", "moment"):
+    by_window = {row["number"]: row for row in db.rows("checks/dated:records", table=table)}
+    for key, own in table.entries.items():
+        _note_rows(census, key, found := [by_window[number] for number in own if number in by_window])
+        if missing := sum(row["no_amount"] for row in found):
+            census.offences["no_amount", key] = Offence(missing, [])
+
+
+def _read_measurements(db: Database, plan: Plan, table: DatedTable, census: Census) -> list[tuple[str, str]]:
+    """Returns each column with its clock."""
+    db.run("2_risk_sets/08_dated", table=table)
+    _note_rows(census, table.key, [found := db.row("checks/dated:census", table=table)])
+    if not _is_in_order(db, f"{table.name}_stated", "person", "moment"):
         names = {generated(name): name for name in table.columns}
         for row in db.rows("checks/dated:conflicts", table=table):
             census.offences["conflict", table.key, names[row["name"]]] = Offence(row["people"], row["ids"])
     full = [name for name in table.columns if found[generated(name)] == found["id"]]
-    return {
-        name: full[0] if name in full and generated(name) not in plan.history.aged else name for name in table.columns
-    }
+    return [
+        (name, full[0] if name in full and generated(name) not in plan.history.aged else name) for name in table.columns
+    ]
 
 
-def _make_histories(db: Database, plan: Plan, clocks: dict[str, str]) -> None:
+def _carry(db: Database, plan: Plan, clocks: dict[str, str]) -> None:
+    measured = []
     for table in plan.measurements:
         timed = {column(clocks[name]): column(clocks[name], "at") for name in table.columns}
         db.run("2_risk_sets/09_measurements", table=table, timed=timed)
+        measured += [*{generated(clocks[name], "at"): None for name in table.columns}, *map(generated, table.columns)]
+    tables = [f"{table.name}_changes" for table in plan.measurements]
+    if len(tables) > FEW_TABLES:
+        db.run("2_risk_sets/09_measured", tables=tables)
+        tables = ["measured_changes"]
+    latest, values = [*["span"] * (plan.layout != "people"), *measured], {name: identifier(name) for name in measured}
+    sums: dict[str, str] = {}
     for table in plan.records:
-        db.run("2_risk_sets/09_records", table=table)
-    db.run("2_risk_sets/10_covered")
-    db.run("2_risk_sets/11_carried", plan=plan)
+        lanes = lanes_of(table.name, table.windows, db.row("checks/dated:most_records", table=table)["records"])
+        db.run("2_risk_sets/09_records", table=table, lanes=lanes)
+        tables.append(f"{table.name}_changes")
+        latest += lanes.latest
+        values |= lanes.values
+        sums |= {name: f"sum({name}) OVER so_far" for name in lanes.steps}
+    carried = {name: f"last_value({identifier(name)} IGNORE NULLS) OVER so_far" for name in latest} | sums
+    db.run(f"2_risk_sets/10_covered_{'periods' if plan.layout == 'periods' and plan.one_interval_each else 'spans'}")
+    db.run("2_risk_sets/11_carried", plan=plan, tables=tables, carried=carried, values=values)
+
+
+def _make_histories(db: Database, plan: Plan, clocks: dict[str, str]) -> None:
+    _carry(db, plan, clocks)
     if plan.exposure:
         db.run("2_risk_sets/12_exposures")
     if plan.ends_early:
@@ -205,8 +248,15 @@ def _check_histories(db: Database, plan: Plan, clocks: dict[str, str], census: C
         del db.log[logged:]  # A check is no part of the script that builds the risk sets.
 
 
-def _dated_columns(plan: Plan, columns: set[str]) -> list[tuple[DatedTable | None, str]]:
-    """Those that can change within an interval, each with its table, or None if that is the follow-up."""
-    held = {generated(name): table for table in plan.dated for name in table.columns or [str(table.variable)]}
+def _dated_columns(plan: Plan, columns: set[str]) -> list[tuple[DatedTable | None, str | list[int]]]:
+    """Those that can change within an interval, each with its table, or None if that is the follow-up.
+
+    A table of records comes once, with the numbers of its windows among them.
+    """
+    held = {generated(name): table for table in plan.measurements for name in table.columns}
     own = dict.fromkeys(plan.followup.stated if plan.layout == "spans" else ())
-    return [(table, name) for name, table in (own | held).items() if name in columns]
+    windows = [(table, numbers(one for one in table.windows if one.column in columns)) for table in plan.records]
+    return [
+        *((table, name) for name, table in (own | held).items() if name in columns),
+        *(one for one in windows if one[1]),
+    ]
