@@ -132,12 +132,12 @@ def _precision(fitted: Fitted) -> Iterator[Finding]:
             "outcome": ["event"],
             "treatment": ["row in the rarer arm", "rows in the rarer arm"],
         }
-        yield Finding(
-            "info",
-            "few_censorings" if about == "censoring" else "few_cases",
+        message = (
             f"There are {counted(rarer, *what[about])} for {counted(size, 'covariate parameter')}, so estimates and "
-            f"errors are rough. Consider fewer terms{or_firth}.",
+            f"errors are rough. Consider fewer terms{or_firth}."
         )
+        is_censoring = about == "censoring"
+        yield Finding("info", "few_censorings", message) if is_censoring else Finding("info", "few_cases", message)
 
 
 def _hazards(fitted: Fitted, calibration: Calibration) -> Iterator[Finding]:
