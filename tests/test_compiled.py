@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import riskset
+from riskset.glm.elementary import exponentiate, logarithm
 from riskset.glm.quantiles import Runs, quantiles
 
 MULTIPLY = """
@@ -74,3 +75,14 @@ def test_quantiles_by_histograms_are_numpys(seed, fetched, monkeypatch):
     extents = (np.array([of(sample) for sample in samples]) for of in (len, min, max))
     found = quantiles(lambda bins: bins.tally(Runs.of_single_values(values, counts, strata)), [wanted] * 3, *extents)
     np.testing.assert_allclose(found, [np.quantile(sample, wanted) for sample in samples], rtol=1e-12)
+
+
+def test_the_vectorised_exp_and_log_are_numpys():
+    rng = np.random.default_rng(0)
+    exponents = np.concatenate([[0, -680, 680], rng.uniform(-680, 680, 500), rng.normal(size=500)])
+    powers = exponents.copy()
+    exponentiate(powers)
+
+    np.testing.assert_allclose(powers, np.exp(exponents), rtol=1e-13)
+    np.testing.assert_allclose([*map(logarithm, powers)], np.log(powers), rtol=1e-14)
+    assert (powers[0], logarithm(1.0), logarithm(0.0)) == (1, 0, -np.inf)

@@ -126,7 +126,7 @@ class Analysis:
     def add_weights(self, settings: Weights) -> None:
         cohort, weighting, progress = self.cohort, self.weighting(self.cohort.plan.causes), self.work.progress
         with progress.step("weights"):
-            summary, self.truncation = of_censoring(cohort.batches, weighting, cohort.t, settings.truncate)
+            summary, self.truncation = of_censoring(cohort, weighting, settings.truncate)
             balanced = balance(cohort, weighting)
             self.findings += weight_findings(cohort, self.models, summary, balanced)
             self.tables |= {"weight_summary": summary, "balance": balance_table(balanced, cohort.t)}

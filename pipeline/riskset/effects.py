@@ -57,7 +57,6 @@ class Effects:
                 survival = Survival(cohort, self.settings)
                 unknown = survival.unknown(weighting)
                 self._require_overlap(unknown)
-                estimates.append(survival.estimate(weighting, unknown))
             unknown_by_level = Unknown(*(own[1:] if len(own) > 1 else own for own in unknown))
         if plan.treatment or plan.outcome:
             with step("treatment weights" if plan.treatment else "weights"):
@@ -65,6 +64,11 @@ class Effects:
             if plan.trials:
                 unknown_by_level = self._unknown_in_trials(rows)
             self.findings += self._support_findings(unknown_by_level) if plan.treatment else ()
+        if survival:
+            with step("survival curve"):
+                own_factors = bool(plan.treatment and plan.treatment.strategies)
+                bounds = self.truncation["stabilized"], self.truncation.get("combined_stabilized")
+                estimates.append(survival.estimate(weighting, unknown, Truncation(*bounds, own_factors)))
         if plan.outcome:
             outcome = self._fit(rows, expanded)
             if standardisation := self._standardisation(outcome):
@@ -80,17 +84,11 @@ class Effects:
         if survival:
             with step("survival curve"):
                 causes = [self.fitted[model.name] for model in plan.causes]
-                own_factors = bool(plan.treatment and plan.treatment.strategies)
-                bounds = Truncation(
-                    self.truncation["stabilized"], self.truncation.get("combined_stabilized"), own_factors
-                )
-                survival.add(
-                    causes[0].plan.name if causes[0].plan.role == "model" else None, weighting, limits[0], bounds
-                )
+                survival.add(causes[0].plan.name if causes[0].plan.role == "model" else None, limits[0])
                 survival.add_sensitivity(weighting, limits[0], unknown)
                 for name, other in alternatives.items():
                     (own,), _, findings = self.limiter(other, [survival.estimate(other, survival.unknown(other))])
-                    survival.add(name, other, own, None)
+                    survival.add(name, own)
                     self.findings += findings
                 self.tables |= survival.tables
                 self.findings += [*survival.findings, *grid_findings(cohort, causes)]

@@ -2,37 +2,37 @@
 -- with no gap and no change of treatment or of eligibility for a trial. Runs are few, so the next step is small.
 
 CREATE OR REPLACE TABLE runs AS
-WITH states AS NOT MATERIALIZED (
+WITH states AS (
     SELECT id, first_t, {{ plan.treatment.column | identifier }} AS treatment, {{ "starts_trial" if plan.trials else "FALSE" }} AS is_eligible
     FROM histories
 ),
 
-neighboured AS (
+-- Nearly every row is stored next to its neighbours in time, so none is sorted. One that is not just splits its run.
+edges AS (
     SELECT
         *,
-        CASE WHEN lag(id) OVER in_time = id THEN lag(first_t) OVER in_time END AS t_before,
-        CASE WHEN lag(id) OVER in_time = id THEN lag(treatment) OVER in_time END AS treatment_before,
-        lag(is_eligible) OVER in_time AS was_eligible
+        (lag(id) OVER () = id AND lag(first_t) OVER () = first_t - 1
+            AND lag(treatment) OVER () = treatment AND lag(is_eligible) OVER () = is_eligible) IS NOT TRUE AS opens,
+        (lead(id) OVER () = id AND lead(first_t) OVER () = first_t + 1
+            AND lead(treatment) OVER () = treatment AND lead(is_eligible) OVER () = is_eligible) IS NOT TRUE AS closes
     FROM states
-    WINDOW in_time AS ({{ "" if is_in_order else "PARTITION BY id ORDER BY first_t" }})
+    QUALIFY opens OR closes
 ),
 
-starts AS (
-    FROM neighboured
-    WHERE t_before IS DISTINCT FROM first_t - 1 OR treatment <> treatment_before OR is_eligible <> was_eligible
-),
-
-ends AS (SELECT id, max(first_t) AS last_t FROM states GROUP BY id)
+paired AS (
+    SELECT *, CASE WHEN closes THEN first_t ELSE lead(first_t) OVER (PARTITION BY id ORDER BY first_t) END AS run_end
+    FROM edges
+    QUALIFY opens
+)
 
 SELECT
     id,
     first_t AS run_start,
-    coalesce(lead(t_before) OVER in_time, last_t) AS run_end,
+    run_end,
     treatment,
-    treatment_before,
+    lag(treatment) OVER in_time AS treatment_before,
     is_eligible,
     lead(first_t) OVER in_time IS NOT DISTINCT FROM run_end + 1 AS goes_on,
     goes_on AND lead(treatment) OVER in_time <> treatment AS switches
-FROM starts
-JOIN ends USING (id)
+FROM paired
 WINDOW in_time AS (PARTITION BY id ORDER BY first_t);

@@ -17,7 +17,7 @@ from riskset.fits.fitted import Fitted
 from riskset.fits.inference import critical_value, p_value
 from riskset.glm import links
 from riskset.glm.batch import Batch, opening
-from riskset.glm.compiled import compiled, inlined
+from riskset.glm.compiled import compiled, inlined, unsigned
 from riskset.glm.fit import Fit
 from riskset.glm.predictor import Predictor
 from riskset.plan.formula import Expression
@@ -119,8 +119,8 @@ def _tally(
     for weight in [batch.count, batch.weight][: 1 + weighted]:
         spells = batch.first, batch.start, rows.at_risk, rows.ones, weight, batch.count, places
         tallies = Tallies(*map(np.zeros, [(intervals, 4), (HAZARD_BINS, 4), (bands.max() + 1, offsets[-1], 4)]))
-        sums, spell = np.zeros((intervals, 2)), np.zeros((bands.max() + 1, 4))
-        _add_tallies(spells, by_row, predictor.link != links.EXPONENTIAL, bands, tallies, (spell, sums))
+        sums = np.zeros((intervals, 2))
+        _add_tallies(spells, by_row, predictor.link != links.EXPONENTIAL, bands, tallies, sums)
         results.append((tallies._replace(by_group=tallies.by_group[:, 1:]), sums))
     return tuple(results)
 
@@ -132,32 +132,30 @@ def _add_tallies(
     binomial: bool,
     bands: Array,
     tallies: Tallies,
-    own_sums: tuple[Array, Array],
+    sums: Array,
 ) -> None:
     """Each spell is summed by band, and then added to its bin of every variable."""
     (first, start, at_risk, censored, weight, count, places), (odds, hazard, hazard_bits, expected) = spells, by_row
-    (by_interval, by_hazard, by_group), (spell, sums) = tallies, own_sums
+    by_interval, by_hazard, by_group = tallies[0].reshape(-1), tallies[1].reshape(-1), tallies[2].reshape(-1)
+    bins = tallies.by_group.shape[1]
     for s in range(len(first)):
-        if at_risk[s] == 0:
-            continue
-        w, squared = weight[s], weight[s] * weight[s] / count[s]
-        for k in range(at_risk[s]):
-            row, t = start[s] + k, first[s] + k
-            if hazard[row] >= 0:
-                sums[t, 0] += w
-                sums[t, 1] += w * hazard[row]
+        w, squared, length = weight[s], weight[s] * weight[s] / count[s], unsigned(at_risk[s])
+        spell, last = (0.0, 0.0, 0.0, 0.0), length - unsigned(1) if length else length
+        for k in range(length):
+            row, t = unsigned(start[s]) + k, unsigned(first[s]) + k
             if 0 < odds[row] < np.inf:
-                observed = w if k == at_risk[s] - 1 and censored[s] else 0.0
+                observed = w if k == last and censored[s] else 0.0
                 own = w, observed, w * expected[row], squared * expected[row] * (1 - expected[row] * binomial)
                 _into(by_interval, t, own)
                 _into(by_hazard, max((hazard_bits[row] >> HAZARD_SHIFT) - FIRST_HAZARD_BIN, 0), own)
-                _into(spell, bands[t], own)
-        for band in range(bands[first[s]], bands[first[s] + at_risk[s] - 1] + 1):
-            for g in range(places.shape[0]):
-                for statistic in range(4):
-                    by_group[band, places[g, s], statistic] += spell[band, statistic]
-            for statistic in range(4):
-                spell[band, statistic] = 0
+                spell = spell[0] + own[0], spell[1] + own[1], spell[2] + own[2], spell[3] + own[3]
+            if hazard[row] >= 0:
+                sums[t, 0] += w
+                sums[t, 1] += w * hazard[row]
+            if k == last or bands[t + unsigned(1)] != bands[t]:
+                for g in range(len(places)):
+                    _into(by_group, bands[t] * bins + places[g, s], spell)
+                spell = 0.0, 0.0, 0.0, 0.0
 
 
 @compiled
@@ -170,8 +168,9 @@ def _find_bins(values: Array, offset: float, low: float, scale: float, last: flo
 
 @inlined
 def _into(tallies: Array, place: int, own: tuple[float, float, float, float]) -> None:
+    at = unsigned(4 * place)
     for statistic in range(4):
-        tallies[place, statistic] += own[statistic]
+        tallies[at + unsigned(statistic)] += own[statistic]
 
 
 def intervals_table(cohort: Cohort, fitted: Fitted, found: Calibration) -> Table:

@@ -33,9 +33,9 @@ def weight_findings(cohort: Cohort, models: Sequence[Fitted], summary: Table, ba
         yield Finding(
             "warning",
             "mean_weight",
-            f"By t = {cohort.t[worst_t]}, the weighted uncensored stand for {mean[worst_t]:.2f} times as many people as "
-            "they should. Unlike the mean in weight_summary, this figure allows for events and other exits. The model "
-            "may be misspecified, or positivity may fail. See calibration.",
+            f"By t = {cohort.t[worst_t]}, the weighted uncensored stand for {mean[worst_t]:.2f} times as many people "
+            "as they should. Unlike the mean in weight_summary, this figure allows for events and other exits. The "
+            "model may be misspecified, or positivity may fail. See calibration.",
         )
     if not cohort.plan.statuses.events:
         message = "survival is empty, as followup.event lists no status. List the outcome there to get its curve."

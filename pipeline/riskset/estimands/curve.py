@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import exp
-from typing import Any, NamedTuple
+from operator import add
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from riskset.engine.totals import Array, Largest
 from riskset.glm.batch import Batch, Stretches
 from riskset.glm.compiled import compiled, inlined, unsigned
 from riskset.risksets.cohort import Cohort
-from riskset.weights.paths import Paths, Weighting, along_spells
+from riskset.weights.paths import Path, Paths, Weighting, along_spells
 from riskset.weights.sojourns import NO_PATH, Sojourns, Weights, sojourns, weight_of
 from riskset.weights.treatment import following
 
@@ -48,6 +49,16 @@ class Truncation(NamedTuple):
     combined: tuple[float, float] | None  # and of those times the treatment's, for the strategies
     has_own_factors: bool  # whether the latter are each strategy's own
 
+    def path(self, paths: Paths, side: Side, factors: Array, before: Path) -> Path:
+        """That of one side, which may be that of the side before."""
+        if side.strategy is None or not self.combined:
+            return paths.truncated(self.bounds, np.ones(len(factors))) if before is NO_PATH else before
+        if self.has_own_factors:
+            return paths.truncated(self.combined, factors)
+        if side.strategy > 0:
+            return before
+        return paths.truncated(self.combined, along_spells(paths.batch, paths.assignment.factors(stabilised=True)))
+
 
 @dataclass(frozen=True)
 class Strata:
@@ -76,19 +87,21 @@ class Strata:
         own = own._replace(exit=exit, exit_share=share, outcome=outcome)
         yield Side(own._replace(curve=np.zeros_like(own.curve)))
         if self.treatment_changes is not None:
-            yield from (Side(self._of_followers(batch, own, k), k) for k in range(self.curves - 1))
+            people = np.append(batch.person[batch.opens], -1)
+            owners = people[:-1].searchsorted(own.person)
+            owners[people[owners] != own.person] = -1  # who have no row
+            yield from (Side(self._of_followers(batch, own, owners, k), k) for k in range(self.curves - 1))
         elif self.curves > 1:
             yield Side(own.where(own.curve > 0))
 
-    def _of_followers(self, batch: Batch, own: Stretches, strategy: int) -> Stretches:
+    def _of_followers(self, batch: Batch, own: Stretches, owners: Array, strategy: int) -> Stretches:
         """From a person's first row, where a strategy first has a say, until they leave it."""
-        opens, leaves = batch.opens, following(batch, strategy, bool(self.treatment_changes)).leaves
-        people, first, until = batch.person[opens], batch.first[opens], np.full(opens.sum(), self.intervals, np.int32)
-        until[(np.cumsum(opens) - 1)[leaves]] = batch.first[leaves]
-        people, first, until = (np.append(each[until > first], np.int32(-1)) for each in (people, first, until))
-        at = people[:-1].searchsorted(own.person)
-        has_rows = people[at] == own.person
-        own, first, until = own.where(has_rows), first[at[has_rows]], until[at[has_rows]]
+        opens, leaves = batch.opens, following(batch, strategy, bool(self.treatment_changes)).leaves.nonzero()[0]
+        first, until = np.append(batch.first[opens], np.int32(0)), np.full(opens.sum() + 1, self.intervals, np.int32)
+        until[(np.cumsum(opens) - 1)[leaves]], until[-1] = batch.first[leaves], 0
+        follows = (until > first)[owners]
+        own, at = own.where(follows), owners.take(follows.nonzero()[0])
+        first, until = first.take(at), until.take(at)
         is_early, is_cut = own.entry < first, own.exit >= until
         own = own._replace(
             curve=np.full_like(own.curve, 1 + strategy),
@@ -100,21 +113,12 @@ class Strata:
         )
         return own.where(own.entry <= own.exit)
 
-    def sojourns(self, paths: Paths, truncation: Truncation | None = None) -> Iterator[tuple[Side, Sojourns, Weights]]:
+    def sojourns(self, paths: Paths) -> Iterator[tuple[Side, Sojourns, Weights]]:
         batch, weighting, assignment = paths.batch, paths.weighting, paths.assignment
-        usual, ones = weighting.usual_slope + np.zeros(self.intervals), np.ones(len(batch))
-        path = (
-            NO_PATH if not weighting.causes else paths.truncated(truncation.bounds, ones) if truncation else paths.path
-        )
+        usual, path = weighting.usual_slope + np.zeros(self.intervals), paths.path if weighting.causes else NO_PATH
         for side in self.sides(batch):
-            factors = ones if side.strategy is None else along_spells(batch, assignment.factors(strategy=side.strategy))
-            if truncation and truncation.combined and side.strategy is not None:
-                if truncation.has_own_factors:
-                    path = paths.truncated(truncation.combined, factors)
-                elif side.strategy == 0:
-                    path = paths.truncated(
-                        truncation.combined, along_spells(batch, assignment.factors(stabilised=True))
-                    )
+            is_plain = side.strategy is None
+            factors = np.ones(len(batch)) if is_plain else along_spells(batch, assignment.factors(False, side.strategy))
             own = sojourns(batch, side.stretches, self.intervals, self.parts_time_zero)
             yield side, own, Weights(side.stretches.weight, factors, path, usual)
 
@@ -126,6 +130,7 @@ class Steps(NamedTuple):
     risks: Array  # [curve, interval, event]
     time_lost: Array  # the area under those
     terms: int  # that the steepest weight's series needs
+    truncated: Array | None  # the risks with truncated weights
 
 
 class Curve:
@@ -156,10 +161,12 @@ class Curve:
         for begin, end in self.windows:
             slots = Slots(ends.clip(ends[begin], ends[end]) - ends[begin], shares[ends[begin] : ends[end]])
             found.append(self.cohort.parts.total(_sums, strata, slots, weighting, truncation, reweight))
-        sums = np.concatenate([own for own, _ in found])
-        risks, time_lost = np.zeros((2, strata.curves, strata.intervals, strata.events))
-        limit_products(self.slots, sums, self.edges - self.edges[0], risks, time_lost, np.empty((0, 0, 0)))
-        return Steps(sums, risks, time_lost, max(int(terms.value) for _, terms in found))
+        sums = np.concatenate([own for own, _ in found], axis=1)
+        risks, time_lost = np.zeros((2, len(sums), strata.curves, strata.intervals, strata.events))
+        for own, *into in zip(sums, risks, time_lost, strict=True):
+            limit_products(self.slots, own, self.edges - self.edges[0], *into, np.empty((0, 0, 0)))
+        terms = max(int(terms.value) for _, terms in found)
+        return Steps(sums[0], risks[0], time_lost[0], terms, risks[1] if truncation else None)
 
     def first_without_weight(self, weighting: Weighting) -> tuple[Array, Array]:
         """By curve: the first interval in which somebody's hazard is unknown or 1, and the first in which its strategy
@@ -211,13 +218,24 @@ def _first_without_weight(batch: Batch, strata: Strata, weighting: Weighting) ->
     return Largest(-first)
 
 
-def _sums(part: Part, strata: Strata, slots: Slots, *weights: Any) -> tuple[Array, Largest]:
-    whole, terms, pieces = np.zeros((len(strata), MOST_TERMS)), 1, [np.empty((0, 4))]
-    for own_whole, own_pieces, own_terms in part.each(_series, strata, slots, *weights):
-        whole[:, :own_terms] += own_whole
-        pieces, terms = pieces + own_pieces, max(terms, own_terms)
-    found, sums = np.concatenate(pieces), np.zeros((len(slots.shares), 1 + strata.events))
-    _sweep(slots, whole, found, np.argsort(found[:, SLOT]), reciprocals(terms), sums)
+def _sums(
+    part: Part,
+    strata: Strata,
+    slots: Slots,
+    weighting: Weighting,
+    truncation: Truncation | None,
+    reweight: Reweight | None,
+) -> tuple[Array, Largest]:
+    """For the weights as they are, and then truncated."""
+    kinds, terms = 1 + bool(truncation), 1
+    whole, pieces = np.zeros((kinds, len(strata), MOST_TERMS)), [[np.empty((0, 4))] for _ in range(kinds)]
+    for own_whole, own_pieces, own_terms in part.each(_series, strata, slots, weighting, truncation, reweight):
+        whole[..., :own_terms] += own_whole
+        pieces, terms = [*map(add, pieces, own_pieces)], max(terms, own_terms)
+    sums = np.zeros((kinds, len(slots.shares), 1 + strata.events))
+    for kind in range(kinds):
+        found, pieces[kind] = np.concatenate(pieces[kind]), []
+        _sweep(slots, whole[kind], found, np.argsort(found[:, SLOT].astype(np.int32)), reciprocals(terms), sums[kind])
     return sums, Largest(terms)
 
 
@@ -228,17 +246,18 @@ def _series(
     weighting: Weighting,
     truncation: Truncation | None,
     reweight: Reweight | None,
-) -> tuple[Array, list[Array], int]:
-    whole, pieces, most = np.zeros((MOST_TERMS, len(strata))), [], 1
-    batch = reweight(batch) if reweight else batch
+) -> tuple[Array, list[list[Array]], int]:
+    whole, most = np.zeros((1 + bool(truncation), MOST_TERMS, len(strata))), 1
+    batch, pieces = reweight(batch) if reweight else batch, [list[Array]() for _ in whole]
     for piece in batch.pieces() if weighting.causes else [batch]:
-        for _, own, weights in strata.sojourns(Paths(piece, weighting), truncation):
-            terms = series_length(weights)
+        paths, truncated = Paths(piece, weighting), NO_PATH
+        for side, own, weights in strata.sojourns(paths):
+            truncated = truncation.path(paths, side, weights.of_spells, truncated) if truncation else truncated
             room = np.empty((np.count_nonzero(own.begin >= 0) + np.count_nonzero((own.end < 1) | (own.outcome < 0)), 4))
-            count = _add_sojourns(own, weights, slots, reciprocals(terms), whole, room)
-            pieces.append(room[:count].copy())
-            most = max(most, terms)
-    return whole[:most].T, pieces, most
+            for kind, into, found in zip((weights, weights._replace(path=truncated)), whole, pieces, strict=False):
+                most = max(most, terms := series_length(kind))
+                found.append(room[: _add_sojourns(own, kind, slots, reciprocals(terms), into, room)].copy())
+    return whole[:, :most].transpose(0, 2, 1), pieces, most
 
 
 def reciprocals(terms: int) -> Array:

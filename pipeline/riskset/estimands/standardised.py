@@ -84,8 +84,10 @@ class Standardised:
             nothing, first = np.zeros(own.shape[1], bool), np.full(own.shape[1], self.intervals.start, np.int32)
             rows = replace(batch, first=first, start=np.arange(len(first) + 1) * length, values=own, length=None)
             models, every = list(self.outcome.models.values()), Rows(first, first, nothing, nothing, nothing)
-            odds = np.concatenate([block.odds for model in models for block in model.blocks(rows, every)])
-            free, slopes = _multiply(models[0].link, odds.reshape(len(models), -1, length))
+            odds = np.empty((len(models), len(first), length))
+            for model, into in zip(models, odds, strict=True):
+                model.fill(rows, every, into.reshape(-1))
+            free, slopes = _multiply(models[0].link, odds)
             yield who, rows, free, slopes
 
     def _sums(self, batch: Batch) -> tuple[Array, float]:

@@ -51,15 +51,17 @@ class Survival:
         self.unweighted = self.curve.steps(Weighting()).risks
         self.unweighted[from_on(last + 1, len(cohort.t))] = np.nan
         self.tables: dict[str, Table] = {}
+        self._truncated: Array | float = np.nan
         self.findings = list(self._findings())
 
     def unknown(self, weighting: Weighting) -> Unknown:
         deserted = np.where(self.last < self.last[0], self.last + 1, len(self.cohort.t))
         return Unknown(*self.curve.first_without_weight(weighting), deserted)
 
-    def estimate(self, weighting: Weighting, unknown: Unknown) -> Estimate:
+    def estimate(self, weighting: Weighting, unknown: Unknown, truncation: Truncation | None = None) -> Estimate:
         """The risks, and then the areas under them at the reported times."""
-        steps, reported = self.curve.steps(weighting), self.frame.reported
+        steps, reported = self.curve.steps(weighting, truncation), self.frame.reported
+        self._truncated = np.nan if steps.truncated is None else steps.truncated
         is_unknown = from_on(unknown.first, len(self.cohort.t))
         steps.risks[is_unknown] = steps.time_lost[is_unknown] = np.nan
 
@@ -78,13 +80,12 @@ class Survival:
             resampled,
         )
 
-    def add(self, name: str | None, weighting: Weighting, limits: Limits, truncation: Truncation | None) -> None:
-        """Adds the rows of one model, or of all the causes together."""
+    def add(self, name: str | None, limits: Limits) -> None:
+        """Adds the rows of the last estimate, which is one model's or that of all the causes together."""
         frame, intervals, counts = self.frame, len(self.cohort.t), self.numbers
         risks, is_group = limits.of(slice(intervals)), np.arange(len(frame.levels))[:, None] > 0
-        truncated = self.curve.steps(weighting, truncation).risks if truncation else np.nan
         columns = risk_columns(risks) | {
-            "risk_truncated": np.where(np.isnan(risks.values), np.nan, truncated),
+            "risk_truncated": np.where(np.isnan(risks.values), np.nan, self._truncated),
             "risk_unweighted": self.unweighted,
             "at_risk": counts.people.at_risk[..., None],
             "events": counts.people.events,

@@ -11,7 +11,7 @@ from riskset.engine.totals import Array
 
 T = TypeVar("T")
 
-ROWS_IN_A_PIECE = 1 << 17
+ROWS_IN_A_PIECE = 1 << 18
 
 
 def opening(keys: Array) -> Array:

@@ -6,6 +6,7 @@ from riskset.engine.totals import Array
 from riskset.glm.compiled import compiled, unsigned
 
 LONG_SPELL, FEW_COLUMNS = 12, 2
+DENSE_SHARE = 0.2  # of a matrix, from which BLAS on all of it is faster than a loop over that share
 
 
 class IntervalSums:
@@ -18,7 +19,14 @@ class IntervalSums:
         self._short, self._long = np.zeros((intervals, depth, width)), np.zeros((depth, width, intervals))
 
     def add(self, first: Array, start: Array, fitted: Array, weights: Array, x: Array, places: Array) -> None:
-        _add(first, start, fitted, weights, x, places, self._short, self._long)
+        begin, end = first.min(), (first + fitted).max()
+        is_dense = len(x) > FEW_COLUMNS and fitted.sum() > DENSE_SHARE * len(first) * (end - begin)
+        if is_dense:
+            by_spell = np.zeros((len(first), end - begin))
+            _lay_out(first - begin, start, fitted, weights, by_spell)
+            for own, into in zip(x, self._long, strict=False):
+                into[: len(x), begin:end] += (x * own) @ by_spell
+        _add(first, start, fitted, weights, x, places, 0 if is_dense else len(x), (self._short, self._long))
 
     @property
     def total(self) -> Array:
@@ -26,17 +34,34 @@ class IntervalSums:
 
 
 @compiled
+def _lay_out(first: Array, start: Array, fitted: Array, weights: Array, by_spell: Array) -> None:
+    for s in range(len(first)):
+        t, row = unsigned(first[s]), unsigned(start[s])
+        for k in range(unsigned(fitted[s])):
+            by_spell[s, t + k] = weights[row + k]
+
+
+@compiled
 def _add(
-    first: Array, start: Array, fitted: Array, weights: Array, x: Array, places: Array, short: Array, long: Array
+    first: Array,
+    start: Array,
+    fitted: Array,
+    weights: Array,
+    x: Array,
+    places: Array,
+    dense: int,
+    sums: tuple[Array, Array],
 ) -> None:
-    depth, dense, spell = len(long), len(x), np.empty(len(x))
+    """Of the coded places, and the first `dense` columns."""
+    (short, long), depth, spell = sums, len(sums[1]), np.empty(len(x))
     if start[-1] - start[0] == len(first) and depth <= FEW_COLUMNS:  # With one row each, the spells are the longest.
-        row = unsigned(start[0])
+        row, weighted = unsigned(start[0]), np.empty(len(first))
         for j in range(depth):
+            for s in range(unsigned(len(first))):
+                weighted[s] = weights[row + s] * x[j, s] if fitted[s] else 0.0
             for column in range(dense):
-                for s in range(unsigned(len(first))):
-                    own = weights[row + s] if fitted[s] else 0.0
-                    long[j, column, unsigned(first[s])] += own * x[j, s] * x[column, s]
+                for s in range(len(first)):
+                    long[j, column, unsigned(first[s])] += weighted[s] * x[column, s]
         dense = 0
     for s in range(len(first) if dense or places.size else 0):
         t, row, length = unsigned(first[s]), unsigned(start[s]), unsigned(fitted[s])

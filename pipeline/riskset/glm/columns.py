@@ -46,9 +46,11 @@ def _fill_columns(
 ) -> None:
     for j in range(len(x)):
         into, centre = x[j], centres[j]
-        into[:] = 1 / spreads[j]
+        if ends[j] == ends[j + 1]:
+            into[:] = 1
         for k in range(ends[j], ends[j + 1]):
             variable, level = values[factors[k, 0], first_spell:], factors[k, 1]
+            is_first, scale = k == ends[j], 1 / spreads[j]
             for s in range(len(into)):
                 factor = variable[s] - centre if level == NUMERIC else variable[s] == level
-                into[s] = into[s] * factor if abs(variable[s]) < np.inf else 0
+                into[s] = (scale if is_first else into[s]) * factor if abs(variable[s]) < np.inf else 0

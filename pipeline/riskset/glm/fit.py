@@ -145,21 +145,21 @@ def _start(
             f"{design.varying - 1:,} columns interact with time over {len(at_risk):,} intervals, which is too many. "
             "Use fewer time interactions or wider intervals."
         )
-    beta = np.zeros(len(design))
+    beta, is_solved = np.zeros(len(design)), False
     if earlier and earlier.design.parameters == design.parameters:
         beta = earlier.beta
     elif len(design):
         per_interval = has_interval_intercepts(problem.terms)
         ones, total = (seen.ones, at_risk) if per_interval else (seen.ones.sum(), at_risk.sum())
-        prior = (seen.ones.sum() or at_risk.sum()) / 1e6 + problem.firth / 2
+        prior = ((ones == 0) | (ones == total)) * (seen.ones.sum() or at_risk.sum()) / 1e6 + problem.firth / 2
         lengths = space.lengths if per_interval else np.average(space.lengths, weights=at_risk)
         baseline = linear_predictor(problem.link, (ones + prior) / (total + 2 * prior), lengths)
         start = baseline[design.live] if per_interval else np.array([baseline])
         beta[: len(start)] = start
+        is_solved = len(start) == len(beta) and problem.link != EXPONENTIAL and not problem.firth
     limits = LimitTable(seen.limits, problem.terms, space)
-    return evaluate(
-        batches, Predictor(problem.response, problem.link, design, limits, space.lengths, beta), problem.firth
-    )
+    predictor = Predictor(problem.response, problem.link, design, limits, space.lengths, beta)
+    return evaluate(batches, predictor, problem.firth, final=is_solved)
 
 
 def _aliases(point: Point) -> dict[Parameter, list[Parameter]]:

@@ -10,7 +10,7 @@ import numpy as np
 from riskset.engine.totals import Array
 from riskset.glm.batch import Batch, Batches
 from riskset.glm.cells import Cells
-from riskset.glm.compiled import compiled
+from riskset.glm.compiled import compiled, unsigned
 from riskset.glm.response import Response, Rows
 from riskset.glm.terms import INTERVAL, Factor, Space, Term, spanned
 
@@ -104,10 +104,10 @@ def _tabulate(batch: Batch, response: Response, cells: Cells, limits: LimitTable
     live = (odds == 1).astype(float)
     if batch.row_weights is not None:
         live = batch.row_weights * (live if limits.limits else 1)
-    rows, counts = response.rows(batch), np.zeros((len(cells), 2))
+    rows, counts = response.rows(batch), np.zeros((2, len(cells)))
     placed = cells.of_spells(batch.values, spells), cells.of_time, cells.timed
     _count_cells(batch.first, batch.start, rows, batch.weight, live, placed, counts)
-    return counts
+    return counts.T
 
 
 @compiled
@@ -134,15 +134,19 @@ def _count_cells(
     """The weight of the 0s and of the 1s in each cell. `live` multiplies each row's, unless it is empty."""
     (cells, of_time, timed), fitted, ones = placed, rows.fitted, rows.ones
     for s in range(len(first)):
-        zeros = one = 0.0
+        row, t, is_one = unsigned(start[s]), unsigned(first[s]), ones[s] and fitted[s] > 0
+        w, last, zeros = weight[s], unsigned(fitted[s] - is_one), 0.0
+        one = w * (live[row + last] if len(live) else 1) if is_one else 0.0
         for m in range(len(timed)):
             if timed[m]:
-                zeros = one = 0.0
-                for k in range(fitted[s]):
-                    own, y = weight[s] * (live[start[s] + k] if len(live) else 1), ones[s] and k == fitted[s] - 1
-                    counts[cells[s, m] + of_time[m, first[s] + k], int(y)] += own
-                    zeros, one = (zeros, own) if y else (zeros + own, one)
+                cell, zeros = cells[s, m], 0.0
+                for k in range(last):
+                    own = w * live[row + k] if len(live) else w
+                    counts[0, unsigned(cell + of_time[m, t + k])] += own
+                    zeros += own
+                if is_one:
+                    counts[1, cell + of_time[m, t + last]] += one
         for m in range(len(timed)):
             if not timed[m]:
-                counts[cells[s, m], 0] += zeros
-                counts[cells[s, m], 1] += one
+                counts[0, unsigned(cells[s, m])] += zeros
+                counts[1, unsigned(cells[s, m])] += one

@@ -10,10 +10,11 @@ import numpy as np
 
 from riskset.engine.totals import Array
 from riskset.glm.compiled import compiled, inlined, unsigned
+from riskset.glm.elementary import logarithm
 
 LOGIT, CLOGLOG, EXPONENTIAL = range(3)
 LINKS = {"logit": LOGIT, "cloglog": CLOGLOG, "exponential": EXPONENTIAL}
-SMALL_ODDS = 0.1
+SHORT_RUN = 8
 
 
 class Observed(NamedTuple):
@@ -38,16 +39,20 @@ def hazard(link: int, odds: Array) -> Array:
     """Under `exponential`, odds must be the rate times the interval's length."""
     if link != LOGIT:
         return -np.expm1(-odds)
-    with np.errstate(divide="ignore", over="ignore"):
-        result = 1 / odds
-    result += 1
-    return np.reciprocal(result, out=result)
+    return _logistic(odds, True)
 
 
 def staying(link: int, odds: Array) -> Array:
     """1 - hazard, without the rounding of that subtraction."""
-    result = 1 + odds if link == LOGIT else -odds
-    return np.reciprocal(result, out=result) if link == LOGIT else np.exp(result, out=result)
+    return _logistic(odds, False) if link == LOGIT else np.exp(-odds)
+
+
+@compiled
+def _logistic(odds: Array, of_one: bool) -> Array:
+    chances = np.empty(len(odds))
+    for row in range(len(odds)):
+        chances[row] = 1.0 if of_one and odds[row] == np.inf else (odds[row] if of_one else 1.0) / (1 + odds[row])
+    return chances
 
 
 def log_hazard_slope(link: int, odds: Array) -> Array:
@@ -63,17 +68,28 @@ def log_staying_slope(link: int, staying: Array) -> Array:
 
 
 @inlined
-def _logit_zero(weight: float, odds: Array, score: Array, information: Array, row: int) -> float:
-    stay = 1 / (1 + odds[row])
-    score[row], information[row] = -weight * (odds[row] * stay), weight * (odds[row] * stay) * stay
-    return 1 + odds[row]
-
-
-@inlined
-def _small_log1p(odds: float) -> float:
-    """To rounding, or 0 above SMALL_ODDS. This is the series of 2 artanh(z), which unlike log1p is vectorised."""
-    z = odds / (2 + odds) if odds <= SMALL_ODDS else 0.0
-    return z * (2 + z * z * (2 / 3 + z * z * (2 / 5 + z * z * (2 / 7 + z * z * (2 / 9 + z * z * (2 / 11))))))
+def _logit_by_row(observed: Observed, odds: Array, score: Array, information: Array) -> float:
+    """One long loop, for runs that are too short to vectorise or whose rows differ in weight."""
+    (_, start, fitted, ones, weight, _, row_weights), total = observed, 0.0
+    weights, responses = score, information  # until those are known
+    if len(odds) == len(fitted):
+        for s in range(len(fitted)):
+            weights[s], responses[s] = weight[s] * (fitted[s] > 0), ones[s]
+    else:
+        for s in range(len(fitted)):
+            w, begin, end = weight[s], unsigned(start[s]), unsigned(start[s] + fitted[s])
+            for row in range(begin, end):
+                weights[row] = w
+            if ones[s] and fitted[s] > 0:
+                responses[end - unsigned(1)] = 1
+    for row in range(len(row_weights)):
+        weights[row] *= row_weights[row]
+    for row in range(len(odds)):
+        w, is_one, stay = score[row], information[row] > 0, 1 / (1 + odds[row])
+        hazard = odds[row] * stay if stay > 0 else 1.0
+        total += w * logarithm(1.0 if w == 0 else hazard if is_one else stay)
+        score[row], information[row] = w * (stay if is_one else -hazard), w * hazard * stay
+    return total
 
 
 @compiled
@@ -85,28 +101,22 @@ def likelihood(
     The information is the observed one, which Newton's method needs, or else the `expected` one.
     """
     first, start, fitted, ones, weight, exposure, row_weights = observed
+    if link == LOGIT and (len(row_weights) or len(odds) < SHORT_RUN * len(first)):
+        return _logit_by_row(observed, odds, score, information)
     total = 0.0
     product, product_weight = 1.0, 1.0  # under logit, one log serves many rows
     for s in range(len(first)):
         w, is_one = weight[s], ones[s] and fitted[s] > 0
         begin, end = unsigned(start[s]), unsigned(start[s] + fitted[s] - is_one)  # of the rows that are 0
-        if link == LOGIT and len(row_weights):
-            for row in range(begin, end):
-                total -= w * row_weights[row] * _small_log1p(odds[row])
-                _logit_zero(w * row_weights[row], odds, score, information, row)
-            for row in range(begin, end):
-                if odds[row] > SMALL_ODDS:
-                    total -= w * row_weights[row] * log1p(odds[row])
-        elif link == LOGIT:
+        if link == LOGIT:
             if w != product_weight or product > 1e100:
                 total -= product_weight * log(product)
                 product, product_weight = 1.0, w
             factor = 1.0
-            if end == begin + unsigned(1):  # A vectorised loop takes longer to start than one row does.
-                factor = _logit_zero(w, odds, score, information, begin)
-            else:
-                for row in range(begin, end):
-                    factor *= _logit_zero(w, odds, score, information, row)
+            for row in range(begin, end):
+                stay = 1 / (1 + odds[row])
+                score[row], information[row] = -w * (odds[row] * stay), w * (odds[row] * stay) * stay
+                factor *= 1 + odds[row]
             if factor < 1e100:
                 product *= factor
             else:

@@ -1,9 +1,9 @@
 """A model at given coefficients, evaluated on a batch in blocks that fit the processor's cache."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import exp
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +12,12 @@ from riskset.engine.totals import Array
 from riskset.glm.batch import Batch
 from riskset.glm.compiled import compiled, unsigned
 from riskset.glm.design import Design
+from riskset.glm.elementary import LARGEST_EXPONENT, exponentiate
 from riskset.glm.limits import LimitTable
 from riskset.glm.links import EXPONENTIAL
 from riskset.glm.response import Response, Rows
 
-BLOCK_ROWS, BLOCK_VALUES, BLOCK_SPELLS = 1 << 16, 1 << 16, 512
-LARGEST_EXPONENT = 680.0
+BLOCK_ROWS, BLOCK_VALUES, BLOCK_SPELLS = 1 << 17, 1 << 17, 512
 
 
 class Block(NamedTuple):
@@ -71,8 +71,10 @@ class Predictor:
     def moved(self, step: Array) -> "Predictor":
         return replace(self, beta=self.beta + step)
 
-    def blocks(self, batch: Batch, rows: Rows, width: int = 0, run: slice = slice(None)) -> Iterator[Block]:
-        """`width` is how many numbers per spell the caller will hold."""
+    def blocks(
+        self, batch: Batch, rows: Rows, width: int = 0, run: slice = slice(None), into: Array | None = None
+    ) -> Iterator[Block]:
+        """`width` is how many numbers per spell the caller will hold, and `into` is for the odds of all the rows."""
         design, effects, slopes = self.design, self.effects, self.slopes
         # exp(a + b) is exp(a) * exp(b), so without time interactions no row needs an exp of its own.
         separable = design.varying == 1 and np.abs(effects).max(initial=0) < LARGEST_EXPONENT / 2
@@ -81,10 +83,13 @@ class Predictor:
             span = slice(batch.start[spells.start], batch.start[spells.stop])
             first, start = batch.first[spells], batch.start[spells.start : spells.stop + 1] - span.start
             x, places = design.of_spells(batch.values, spells)
-            odds = np.empty(start[-1])
+            odds = np.empty(start[-1]) if into is None else into[span]
             _fill_odds(first, start, x, places, slopes, effects, baseline_odds, odds)
             self.limits.apply(batch, spells, start, odds)
             yield Block(spells.start, int(span.start), first, start, rows.fitted[spells], x, places, odds)
+
+    def fill(self, batch: Batch, rows: Rows, odds: Array) -> None:
+        deque(self.blocks(batch, rows, into=odds), maxlen=0)
 
     def odds(self, batch: Batch, rows: Rows) -> Array:
         """For every row of the batch: 0 where it cannot be a 1, NaN where a value is missing.
@@ -92,8 +97,7 @@ class Predictor:
         Under `exponential` it is the rate times the interval's length, so that the link is cloglog's.
         """
         odds = np.empty(batch.start[-1])
-        for block in self.blocks(batch, rows):
-            odds[block.rows] = block.odds
+        self.fill(batch, rows, odds)
         if self.link == EXPONENTIAL:
             odds *= self.row_lengths(batch)
         for spells, value in (rows.ineligible, 0), (rows.incomplete, np.nan):
@@ -116,23 +120,38 @@ def _fill_odds(
     baseline_odds: Array,
     odds: Array,
 ) -> None:
-    static = np.zeros(len(first))
-    for j in range(effects.shape[1], len(x)):
-        for s in range(len(first)):
+    spells, varying = unsigned(len(first)), effects.shape[1]
+    is_flat, outliers = len(odds) == len(first), 0
+    static = odds if is_flat else np.empty(len(first))
+    static[:] = 0
+    for j in range(varying, len(x)):
+        for s in range(spells):
             static[s] += slopes[j] * x[j, s]
-    for s in range(len(first)):
-        own = static[s]
-        for m in range(places.shape[1]):
-            own += slopes[places[s, m]]
-        row, t, length = unsigned(start[s]), unsigned(first[s]), unsigned(start[s + 1] - start[s])
-        if len(baseline_odds) and abs(own) < LARGEST_EXPONENT / 2:
-            factor = exp(own)
-            odds[row] = factor * baseline_odds[t]
-            for k in range(unsigned(1), length):
-                odds[row + k] = factor * baseline_odds[t + k]
-        else:
+    for m in range(places.shape[1]):
+        for s in range(spells):
+            static[s] += slopes[places[s, m]]
+    if is_flat:
+        for j in range(varying):
+            for s in range(spells):
+                odds[s] += x[j, s] * effects[unsigned(first[s]), j]
+        exponentiate(odds)
+        return
+    for s in range(spells):
+        outliers += abs(static[s]) > LARGEST_EXPONENT / 2
+    is_separable = len(baseline_odds) > 0 and outliers == 0
+    if is_separable:
+        exponentiate(static)
+    for s in range(spells):
+        row, t, length, own = (
+            unsigned(start[s]),
+            unsigned(first[s]),
+            unsigned(start[s + unsigned(1)] - start[s]),
+            static[s],
+        )
+        for k in range(length):
+            odds[row + k] = own * baseline_odds[t + k] if is_separable else own
+        for j in range(0 if is_separable else varying):
             for k in range(length):
-                linear = own
-                for j in range(effects.shape[1]):
-                    linear += x[j, s] * effects[t + k, j]
-                odds[row + k] = exp(min(max(linear, -LARGEST_EXPONENT), LARGEST_EXPONENT))
+                odds[row + k] += x[j, s] * effects[t + k, j]
+    if not is_separable:
+        exponentiate(odds)

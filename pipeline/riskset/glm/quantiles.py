@@ -46,6 +46,8 @@ class Histograms(NamedTuple):
     low: Array
     high: Array
     shift: Array
+    marks: Array  # [stratum, some bits of a key]: whether a range may hold it
+    unmarked: Array  # by stratum: the bits below those
     bins: int  # 0 to fetch the values
     room: int  # for how many
 
@@ -58,7 +60,7 @@ class Histograms(NamedTuple):
         fetched = []
         for own in samples:
             found = np.empty((min(self.room, len(own.values)), 3), np.int64)
-            count = _tally(*self[:4], own._replace(values=own.values.view(np.int64)), weight, extremes, found)
+            count = _tally(*self[:6], own._replace(values=own.values.view(np.int64)), weight, extremes, found)
             fetched.append(found[:count].copy())
         return Counts(weight, Largest(extremes), fetched)
 
@@ -105,13 +107,16 @@ def quantiles(
 def _histograms(ranges: Array, strata: int) -> Histograms:
     stratum, low, high, within = ranges.T.copy()
     ends = np.searchsorted(stratum, np.arange(strata + 1))
-    if within.sum() <= FEW_ENOUGH_TO_FETCH:
-        return Histograms(ends, low, high, np.zeros_like(low), 0, int(within.sum()))
     bins = int(np.clip(BINS_IN_ALL // len(ranges), FEWEST_BINS, MOST_BINS))
-    shift = [
-        ((top - bottom) // (bins - 1)).bit_length() for bottom, top in zip(low.tolist(), high.tolist(), strict=True)
-    ]
-    return Histograms(ends, low, high, np.array(shift), bins, 0)
+    widths = [top - bottom for bottom, top in zip(low.tolist(), high.tolist(), strict=True)]
+    shift = np.array([(width // (bins - 1)).bit_length() for width in widths])
+    # Without the bits that its width takes up, a range's keys are those of its two ends.
+    marks, unmarked = np.zeros((strata, 1 << (BINS_IN_ALL // strata).bit_length()), bool), np.zeros(strata, np.int64)
+    np.maximum.at(unmarked, stratum, [min(width.bit_length(), 63) for width in widths])
+    for end in low, high:
+        marks[stratum, (end >> unmarked[stratum]) % marks.shape[1]] = True
+    sizes = (0, int(within.sum())) if within.sum() <= FEW_ENOUGH_TO_FETCH else (bins, 0)
+    return Histograms(ends, low, high, shift, marks, unmarked, *sizes)
 
 
 def _flip(bits: Array) -> Array:
@@ -125,6 +130,8 @@ def _tally(
     low: Array,
     high: Array,
     shift: Array,
+    marks: Array,
+    unmarked: Array,
     runs: Runs,
     weight: Array,
     extremes: Array,
@@ -132,22 +139,26 @@ def _tally(
 ) -> int:
     (start, bits, weights, strata, step), count = runs, 0
     for s in range(len(strata)):
-        for i in range(start[s], start[s + 1]):
-            stratum, key = unsigned(strata[s] + step * (i - start[s])), bits[unsigned(i)]
+        begin, first, times = unsigned(start[s]), unsigned(strata[s]), weights[s]
+        for i in range(unsigned(start[s + 1] - start[s])):
+            stratum, key = first + unsigned(step) * i, bits[begin + i]
             key = -(key & HIGHEST) if key < 0 else key
+            if not marks[stratum, unsigned((key >> unmarked[stratum]) & (marks.shape[1] - 1))]:
+                continue
             # The ranges do not overlap, so only the last that starts at or below the key can hold it.
-            k, last = ends[stratum] - 1, ends[stratum + unsigned(1)]
-            for other in range(k + 1, last):
-                k = other if low[unsigned(other)] <= key else k
+            k = ends[stratum + unsigned(1)] - 1
+            while k >= ends[stratum] and low[unsigned(k)] > key:
+                k -= 1
             if k < ends[stratum] or key > high[unsigned(k)]:
                 continue
             if weight.shape[1]:
                 own = unsigned(k)
                 place = unsigned((key >> shift[own]) - (low[own] >> shift[own]))
-                weight[own, place] += weights[s]
-                extremes[own, place, 0] = max(extremes[own, place, 0], key)
-                extremes[own, place, 1] = max(extremes[own, place, 1], -key)
+                weight[own, place] += times
+                if key > extremes[own, place, 0] or -key > extremes[own, place, 1]:
+                    extremes[own, place, 0] = max(extremes[own, place, 0], key)
+                    extremes[own, place, 1] = max(extremes[own, place, 1], -key)
             elif count < len(fetched):
-                fetched[count, 0], fetched[count, 1], fetched[count, 2] = k, key, weights[s]
+                fetched[count, 0], fetched[count, 1], fetched[count, 2] = k, key, times
                 count += 1
     return count

@@ -121,22 +121,26 @@ def _sum_by_spell(
 ) -> None:
     """Each spell's total score and information. Coded places are summed."""
     (_, _, first, start, fitted, x, places, _), (row_score, row_information) = block, by_row
-    for s in range(len(fitted)):
+    is_flat = len(row_score) == len(first)
+    for j in range(len(score_by_interval) if is_flat else 0):
+        for s in range(len(first)):
+            score_by_interval[j, unsigned(first[s])] += x[j, s] * row_score[s]
+    for s in range(len(first) if is_flat else 0):
+        by_spell[0, s], by_spell[1, s] = row_score[s], row_information[s]
+    for s in range(0 if is_flat else len(first)):
         t, row, length = unsigned(first[s]), unsigned(start[s]), unsigned(fitted[s])
         own_score = own_information = 0.0
-        if length == 1:
-            own_score, own_information = row_score[row], row_information[row]
-            score_by_interval[0, t] += own_score
-        else:
-            for k in range(length):
-                own_score += row_score[row + k]
-                own_information += row_information[row + k]
-                score_by_interval[0, t + k] += row_score[row + k]
+        for k in range(length):
+            own_score += row_score[row + k]
+            own_information += row_information[row + k]
+            score_by_interval[0, t + k] += row_score[row + k]
         by_spell[0, s], by_spell[1, s] = own_score, own_information
         for j in range(1, len(score_by_interval)):
             own = x[j, s]
             for k in range(length):
                 score_by_interval[j, t + k] += own * row_score[row + k]
+    for s in range(len(first) if places.size else 0):
+        own_score, own_information = by_spell[0, s], by_spell[1, s]
         for m in range(places.shape[1]):
             place = places[s, m]
             if place < 0:

@@ -19,7 +19,7 @@ from riskset.engine.totals import Array, Largest
 from riskset.errors import ConfigError, DataError, some
 from riskset.fits.fitted import Fitted
 from riskset.glm.batch import Batch
-from riskset.glm.compiled import compiled
+from riskset.glm.compiled import compiled, unsigned
 from riskset.glm.design import Design
 from riskset.glm.limits import Limit, LimitTable
 from riskset.glm.links import LINKS
@@ -86,12 +86,13 @@ def _extremes(first: Array, lengths: Array, values: Array, intervals: int) -> Ar
     """Two runs of 2**k intervals cover a spell, however long. Each run then hands its extremes down to its halves."""
     runs = np.full((int(np.log2(intervals)) + 1, 2, intervals), -np.inf)
     for s in range(len(first)):
-        k = 0
+        k, value = 0, values[s]
         while 2 << k <= lengths[s]:
             k += 1
-        if lengths[s] and values[s] == values[s]:
-            for t in (np.int64(first[s]), first[s] + lengths[s] - (1 << k)):
-                runs[k, 0, t], runs[k, 1, t] = max(runs[k, 0, t], -values[s]), max(runs[k, 1, t], values[s])
+        for end in range(1 + (lengths[s] > 1 << k) if lengths[s] else 0):
+            own, t = unsigned(k), unsigned(first[s] + end * (lengths[s] - (1 << k)))
+            if -value > runs[own, 0, t] or value > runs[own, 1, t]:
+                runs[own, 0, t], runs[own, 1, t] = max(runs[own, 0, t], -value), max(runs[own, 1, t], value)
     for k in range(len(runs) - 1, 0, -1):
         for side in range(2):
             for t in range(intervals - (1 << k) + 1):

@@ -1,24 +1,25 @@
 """A part's spells, read through Arrow and cut into batches of whole units."""
 
-from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from math import ceil
 
 import numpy as np
+import pyarrow as pa
 
 from riskset.engine.database import Database
 from riskset.engine.parts import Part
-from riskset.engine.streams import columns_of, numbers_of
+from riskset.engine.streams import columns_of
 from riskset.engine.totals import Array
 from riskset.glm.batch import Batch, Stretches
-from riskset.glm.compiled import compiled
+from riskset.glm.compiled import compiled, unsigned
 from riskset.plan.order import Order
 from riskset.risksets.factors import Frozen
 
 SHARE_OF_MEMORY_PER_READ = 0.13
-VALUES_PER_BATCH = 1 << 21
+VALUES_PER_BATCH, CHUNK_ROWS = 1 << 21, 1 << 17
 BYTES_PER_ROW_IN_FLIGHT = 1_200
 ENOUGH_BATCHES, FEWEST_ROWS = 16, 100_000  # so that a middling cohort uses every thread
 FIXED_COLUMNS = 6
@@ -90,7 +91,7 @@ def _read(db: Database, layout: Layout, relation: str, fields: dict[str, str], s
     narrow = fields | {column: layout.facts[name] for column, name in facts.items()}
     wide = {f"value_{k}": f"coalesce({sql}, 'NaN'::DOUBLE)" for k, sql in enumerate(layout.variables.values())}
     table = db.arrow("3_batches/02_spells", fields=narrow | wide, relation=relation, share=share)
-    columns, chunks = columns_of(table.select(list(narrow))), deque(table.to_batches())
+    columns, chunks = columns_of(table.select(list(narrow))), table.to_batches(CHUNK_ROWS)
     del table
     places = _put_in_time_order(columns)
     known = {name: columns.pop(column) for column, name in facts.items()}
@@ -106,12 +107,7 @@ def _read(db: Database, layout: Layout, relation: str, fields: dict[str, str], s
     most_rows = min(layout.batch_rows, max(min(fitting, load[-1] // ENOUGH_BATCHES + 1), FEWEST_ROWS))
     whole = person if plan.spreads_clusters else unit
     edges = np.array(_edges(whole, load, most_rows, VALUES_PER_BATCH // (width + FIXED_COLUMNS)))
-    values, done = np.empty(width * len(places)), 0
-    while chunks:  # Each is let go as soon as its variables are in place.
-        chunk = chunks.popleft()
-        own, done = places[done : done + len(chunk)], done + len(chunk)
-        for variable, name in enumerate(wide):
-            _scatter(numbers_of(chunk[name]), own, edges, variable, width, values)
+    values = _variables(chunks, list(wide), places, edges, db.budget.threads)
     observed: Sequence[Stretches | None] = [None] * (len(edges) - 1)
     if plan.has_curve:
         (group,) = layout.groups.variables.values() if layout.groups and plan.group else ["NULL"]
@@ -153,19 +149,28 @@ def _put_in_time_order(columns: dict[str, Array]) -> Array:
     return places
 
 
+def _variables(chunks: list[pa.RecordBatch], names: list[str], places: Array, edges: Array, threads: int) -> Array:
+    """One batch after another, and in each batch one variable after another."""
+    values, begins = np.empty(len(names) * len(places)), list(accumulate(map(len, chunks), initial=0))
+
+    def place(number: int) -> None:
+        chunk, chunks[number] = chunks[number], None  # which frees it as soon as it is in place
+        own = places[begins[number] : begins[number + 1]]
+        batch = edges.searchsorted(own, side="right") - 1
+        sizes = np.diff(edges)[batch]
+        targets = own + (len(names) - 1) * edges[batch]
+        for variable, name in enumerate(names if len(chunk) else ()):
+            _scatter(np.from_dlpack(chunk[name]), targets, sizes, variable, values)
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(place, range(len(chunks))))
+    return values
+
+
 @compiled
-def _scatter(column: Array, places: Array, edges: Array, variable: int, width: int, values: Array) -> None:
-    """`values` holds one batch after another, and in each batch one variable after another."""
-    begin = end = offset = 0
+def _scatter(column: Array, targets: Array, sizes: Array, variable: int, values: Array) -> None:
     for i in range(len(column)):
-        if not begin <= places[i] < end:
-            low, high = 0, len(edges) - 1
-            while high - low > 1:
-                middle = (low + high) // 2
-                low, high = (middle, high) if edges[middle] <= places[i] else (low, middle)
-            begin, end = edges[low], edges[high]
-            offset = width * begin + variable * (end - begin) - begin
-        values[offset + places[i]] = column[i]
+        values[unsigned(targets[i] + variable * sizes[i])] = column[i]
 
 
 def _edges(unit: Array, start: Array, most_rows: int, most_spells: int) -> list[int]:

@@ -73,7 +73,7 @@ def build(part: Part, plan: Plan, audit: bool) -> Census:
         _make_histories(db, plan, clocks)
         db.run("2_risk_sets/15_excluded")
         if changes := bool(plan.treatment and plan.treatment.changes):
-            db.run("2_risk_sets/15_runs", plan=plan, is_in_order=_is_in_order(db, "histories", "id", "first_t"))
+            db.run("2_risk_sets/15_runs", plan=plan)
         _check_histories(db, plan, clocks, census)
         if plan.trials:
             db.run("2_risk_sets/16_trials", plan=plan)

@@ -6,9 +6,9 @@ from riskset.config.quoting import literal
 from riskset.engine.totals import Array
 from riskset.fits.fitted import Fitted
 from riskset.glm.cells import Cells
+from riskset.glm.elementary import LARGEST_EXPONENT
 from riskset.glm.limits import NO_LIMIT
 from riskset.glm.links import EXPONENTIAL, LOGIT
-from riskset.glm.predictor import LARGEST_EXPONENT
 from riskset.glm.terms import NUMERIC
 from riskset.risksets.cohort import Cohort
 

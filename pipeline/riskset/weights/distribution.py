@@ -14,6 +14,7 @@ from riskset.glm.batch import Batch, Batches
 from riskset.glm.compiled import compiled, unsigned
 from riskset.glm.quantiles import Counts, Histograms, Runs, quantiles
 from riskset.glm.reweighting import Reweighted
+from riskset.risksets.cohort import Cohort
 from riskset.weights.outcome_rows import Expansion
 from riskset.weights.paths import Paths, Weighting
 
@@ -44,9 +45,9 @@ class Distribution(NamedTuple):
     truncation: dict[str, tuple[float, float]]
 
 
-def of_censoring(batches: Batches, weighting: Weighting, t: Array, truncate: Truncation | None) -> Distribution:
-    samples = Reweighted(batches, partial(_censoring_sample, weighting))
-    return _distribution(samples, ["weight", "stabilized"], [None], t, truncate)
+def of_censoring(cohort: Cohort, weighting: Weighting, truncate: Truncation | None) -> Distribution:
+    samples = cohort.derived(partial(_censoring_sample, weighting), 2 * 8 * cohort.flow.at_risk.sum())
+    return _distribution(samples, ["weight", "stabilized"], [None], cohort.t, truncate)
 
 
 def of_outcome_rows(

@@ -12,7 +12,8 @@ from riskset.config.study import Timing
 from riskset.engine.totals import Array
 from riskset.glm import links
 from riskset.glm.batch import Batch
-from riskset.glm.compiled import compiled, inlined
+from riskset.glm.compiled import compiled, inlined, unsigned
+from riskset.glm.elementary import logarithm
 from riskset.glm.predictor import Predictor
 from riskset.weights.gradient import Slopes
 from riskset.weights.treatment import Assignment, Treatment
@@ -165,8 +166,8 @@ class Paths:
             if cause.acts == "start":
                 level = level * cause.usual[batch.intervals] / moving
             else:
-                slope -= np.log(moving)
-        return Path(before, through, level, np.minimum(slope, STEEPEST, out=slope))
+                _steepen(slope, moving)
+        return Path(before, through, level, slope)
 
     def truncated(self, bounds: tuple[float, float], others: Array) -> Path:
         """Scaled as truncation scales the stabilised weight, times a spell's `others`, where an interval's events
@@ -216,7 +217,7 @@ def _multiply_along(person: Array, start: Array, factors: Array) -> Array:
     for s in range(len(person)):
         if s > 0 and person[s] != person[s - 1]:
             product = 1.0
-        for row in range(start[s], start[s + 1]):
+        for row in range(unsigned(start[s]), unsigned(start[s + 1])):
             product *= factors[row]
             products[row] = product
     return products
@@ -229,11 +230,19 @@ def _follow(person: Array, first: Array, start: Array, usual: Array, chances: Ar
     for s in range(len(person)):
         if s > 0 and person[s] != person[s - 1]:
             product = 1.0
-        for k in range(start[s + 1] - start[s]):
-            before[start[s] + k] = product
-            product *= usual[first[s] + k] / chances[start[s] + k]
-            through[start[s] + k] = product
+        row, t, length = unsigned(start[s]), unsigned(first[s]), unsigned(start[s + 1] - start[s])
+        for k in range(length):  # apart, so that no division waits for the product
+            through[row + k] = usual[t + k] / chances[row + k]
+        for k in range(length):
+            before[row + k] = product
+            through[row + k] = product = product * through[row + k]
     return before, through
+
+
+@compiled
+def _steepen(slopes: Array, chances: Array) -> None:
+    for row in range(len(slopes)):
+        slopes[row] = min(slopes[row] - logarithm(chances[row]), STEEPEST)
 
 
 @inlined
@@ -254,8 +263,9 @@ def _truncate(
 ) -> None:
     (_, through, level, slope), (at_start, at_end, passed_on) = path, numerators
     for s in range(len(first)):
-        for row in range(start[s], start[s + 1]):
-            own, moved = level[row] * others[s], slope[row] - usual[first[s] + row - start[s]]
+        for k in range(unsigned(start[s + 1] - start[s])):
+            row = unsigned(start[s]) + k
+            own, moved = level[row] * others[s], slope[row] - usual[unsigned(first[s]) + k]
             begins, ends = _scale(own * at_start[row], lower, upper), 1.0
             # Few weights come near a bound, and only those need the exponential.
             if not (abs(moved) < 0.5 and lower < own * at_end[row] * (1 + moved) < upper * (1 - moved * moved)):
