@@ -3,6 +3,7 @@
 from math import exp, log, sqrt
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
@@ -137,3 +138,16 @@ def test_a_dropped_row_stays_at_risk_and_ends_the_product():
     assert column(results, "path_uncensored", "hazards", id="a") == approx([3 / 4, None, None])
     assert column(results, "stabilized", "weights", id="a") == approx([(2 / 3) / (3 / 4), None, None])
     assert {(row["n_rows"], row["n_censored"]) for row in results.rows("model_fit")} == {(6, 2)}
+
+
+def test_a_large_category_has_statsmodels_clustered_errors():
+    rng, levels = np.random.default_rng(5), 320
+    people = pd.DataFrame({"id": range(6 * levels), "x": rng.normal(size=6 * levels), "exit": 1})
+    people["clinic"] = [f"c{k:03}" for k in people.id // 6]
+    people["lost"] = np.where(people.id % 6 < 2, people.id % 2, rng.random(len(people)) < 0.4)
+    people["status"] = np.where(people.lost, "lost", "done")
+    expected = smf.logit("lost ~ x + clinic", people).fit(disp=False, cov_type="HC0")
+    errors = estimates(run(people, model={"formula": "x + clinic"}), "std_error")
+
+    correction = sqrt(len(people) / (len(people) - 1))
+    assert [errors["x"], errors["clinic[c200]"]] == approx(expected.bse[["x", "clinic[T.c200]"]] * correction)

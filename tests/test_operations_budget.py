@@ -44,8 +44,8 @@ def test_defaults_follow_quotas_and_affinity(tmp_path, monkeypatch, memberships,
     monkeypatch.setattr(budget, "MEMBERSHIPS", tmp_path / "memberships")
     monkeypatch.setattr(psutil, "virtual_memory", lambda: machine)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(6), raising=False)
-    # Of 750 MB, the program itself takes 300, and work may fill 70% of a budget.
-    assert budget.local_budget(Resources()) == budget.Budget(642_857_142 if memory == GB else 0.75 * memory, threads)
+    # Of 750 MB, the program itself takes 330, and work may fill 70% of a budget.
+    assert budget.local_budget(Resources()) == budget.Budget(600_000_000 if memory == GB else 0.75 * memory, threads)
     assert budget.local_budget(Resources(memory_limit="3GB", threads=9)) == budget.Budget(3 * GB, 9)
 
 

@@ -2,6 +2,9 @@
 -- `outcome` is how its last interval ends.
 -- Each step of the config's history may read those before it. Its t is first_t here.
 
+-- Joins have the larger table on the left. DuckDB's own guess of their sizes is a thousand times too small.
+SET disabled_optimizers = 'join_order,build_side_probe_side';
+
 CREATE OR REPLACE TABLE histories AS
 WITH history_0 AS (
 {% if plan.expands %}
@@ -39,3 +42,5 @@ SELECT
     {{ plan.built | columns }}
 FROM history
 WINDOW past AS (PARTITION BY id ORDER BY first_t ROWS UNBOUNDED PRECEDING);
+
+RESET disabled_optimizers;

@@ -11,7 +11,7 @@ from riskset.config.substitution import with_environment, with_override
 from riskset.config.validation import validate
 from riskset.errors import ConfigError
 
-LEAST_MEMORY = 400_000_000
+LEAST_MEMORY = 500_000_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".parquet", ".xlsx")
 RESERVED_SCHEMAS = ("information_schema", "pg_catalog", "system", "temp")
 

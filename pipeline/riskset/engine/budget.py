@@ -11,7 +11,7 @@ import psutil
 from riskset.config.schema import Resources
 
 DEFAULT_SHARE_OF_MEMORY = 0.75
-PROGRAM = 300_000_000  # what Python and the libraries take before any work
+PROGRAM = 330_000_000  # what Python and the libraries take before any work
 SHARE_IN_USE = 0.7  # of a budget, at the most
 
 CGROUPS = Path("/sys/fs/cgroup")

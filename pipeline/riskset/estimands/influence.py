@@ -14,7 +14,7 @@ import numpy as np
 from riskset.engine.totals import Array, added
 from riskset.glm.batch import Batch, Batches, opening
 from riskset.glm.predictor import Predictor
-from riskset.glm.scores import ENOUGH_UNITS
+from riskset.glm.scores import ENOUGH_UNITS, add_squares
 from riskset.glm.sums import scores_of
 from riskset.weights.paths import Paths, Weighting
 
@@ -228,7 +228,7 @@ def _lines(paths: Paths, study: Study, sums: _Sums) -> tuple[_Lines, Array]:
 
 
 def _square(lines: _Lines, study: Study, sums: _Sums) -> None:
-    sums.meat[...] += lines.scores.T @ lines.scores
+    add_squares(lines.scores, sums.meat)
     sums.units[...] += lines.counts[lines.is_at_risk].sum()
     shared = [np.ascontiguousarray(lines.scores[:, : own.with_scores.shape[2]]) for own in sums.moments]
     for (number, curve), (own, direct) in lines.direct.items():

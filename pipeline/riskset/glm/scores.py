@@ -14,6 +14,7 @@ from riskset.glm.design import Design, Positions
 from riskset.glm.predictor import BLOCK_VALUES, Block
 
 ENOUGH_UNITS = 1_000  # A product of few rows would spend its time writing the result.
+WIDE, SPEED_OF_BLAS = 300, 36  # parameters; and how many of its products take the time of one in a loop
 
 
 class Meat(NamedTuple):
@@ -53,14 +54,30 @@ class UnitScores:
         lines = self.lines[block.begin - self.run.start :]
         _add(block, self.positions, lines, self.batch.count[block.spells], row_score, self.scores, self.counts)
 
-    @property
-    def meat(self) -> Meat:
+    def added_to(self, meat: Meat) -> Meat:
         if not self.batch.is_spread:
-            return Meat(self.scores.T @ self.scores, self.counts.sum(), {})
+            add_squares(self.scores, meat.products)
+            return meat._replace(units=meat.units + self.counts.sum())
         keys = self.batch.keys[self.run][opening(self.lines)].tolist()
-        return Meat(
-            np.zeros(()), 0, dict(zip(keys, zip(self.scores, map(Largest, self.counts), strict=True), strict=True))
-        )
+        meat.spread.update(zip(keys, zip(self.scores, map(Largest, self.counts), strict=True), strict=True))
+        return meat
+
+
+def add_squares(lines: Array, products: Array) -> None:
+    """lines.T @ lines. A unit has few of a large category's levels, and then only those are multiplied."""
+    if len(products) > WIDE and np.count_nonzero(lines) * SPEED_OF_BLAS**0.5 < lines.size:
+        _add_sparse_squares(lines, products)
+    else:
+        products += lines.T @ lines
+
+
+@compiled
+def _add_sparse_squares(lines: Array, products: Array) -> None:
+    for line in lines:
+        used = line.nonzero()[0]
+        for j in used:
+            for k in used:
+                products[unsigned(j), unsigned(k)] += line[unsigned(j)] * line[unsigned(k)]
 
 
 @compiled

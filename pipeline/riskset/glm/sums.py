@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskset.engine.totals import Array, added
+from riskset.engine.totals import Array
 from riskset.glm.batch import Batch
 from riskset.glm.by_interval import IntervalSums
 from riskset.glm.compiled import compiled, unsigned
@@ -60,7 +60,7 @@ def sums(batch: Batch, predictor: Predictor, final: bool = False, firth: Array |
                 information[:dense, :dense] += weighted @ weighted.T
             if units:
                 units.add(block, row_score)
-        meat = added(meat, units and units.meat)
+        meat = units.added_to(meat) if units and meat else None
     return Sums(log_likelihood, score_by_interval, by_interval.total, score, information, meat)
 
 

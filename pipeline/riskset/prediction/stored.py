@@ -19,7 +19,7 @@ from riskset.engine.totals import Array, Largest
 from riskset.errors import ConfigError, DataError, some
 from riskset.fits.fitted import Fitted
 from riskset.glm.batch import Batch
-from riskset.glm.compiled import compiled, unsigned
+from riskset.glm.compiled import compiled
 from riskset.glm.design import Design
 from riskset.glm.limits import Limit, LimitTable
 from riskset.glm.links import LINKS
@@ -64,9 +64,16 @@ class Support(NamedTuple):
 
 
 def _held(batch: Batch, levels: dict[int, int | None], in_risk_set: str, intervals: int) -> tuple[Largest, ...]:
+    first, lengths = batch.first, batch.facts[in_risk_set]
+    # Two runs of 2**k intervals cover a spell, however long. One without rows goes to a spare run.
+    k = np.frexp(lengths.clip(1))[1] - 1
+    runs = [np.where(lengths > 0, k * intervals + t, -1) + 1 for t in (first, first + lengths - (1 << k))]
+    covering = np.array(runs[: 1 + bool(k.any())], np.uint32)
+
     def held(values: Array, size: int | None) -> Array:
-        spells = batch.first, batch.facts[in_risk_set], values, intervals
-        return _extremes(*spells) if size is None else np.cumsum(_changes(*spells, size), axis=0)[:-1] > 0
+        if size is None:
+            return _extremes(covering, values, intervals)
+        return np.cumsum(_changes(first, lengths, values, intervals, size), axis=0)[:-1] > 0
 
     return tuple(Largest(held(batch.values[variable], size)) for variable, size in levels.items())
 
@@ -82,23 +89,21 @@ def _changes(first: Array, lengths: Array, levels: Array, intervals: int, size: 
 
 
 @compiled
-def _extremes(first: Array, lengths: Array, values: Array, intervals: int) -> Array:
-    """Two runs of 2**k intervals cover a spell, however long. Each run then hands its extremes down to its halves."""
-    runs = np.full((int(np.log2(intervals)) + 1, 2, intervals), -np.inf)
-    for s in range(len(first)):
-        k, value = 0, values[s]
-        while 2 << k <= lengths[s]:
-            k += 1
-        for end in range(1 + (lengths[s] > 1 << k) if lengths[s] else 0):
-            own, t = unsigned(k), unsigned(first[s] + end * (lengths[s] - (1 << k)))
-            if -value > runs[own, 0, t] or value > runs[own, 1, t]:
-                runs[own, 0, t], runs[own, 1, t] = max(runs[own, 0, t], -value), max(runs[own, 1, t], value)
+def _extremes(covering: Array, values: Array, intervals: int) -> Array:
+    """Each run hands its extremes down to its halves."""
+    found = np.full((1 + (int(np.log2(intervals)) + 1) * intervals, 2), -np.inf)
+    for end in range(len(covering)):
+        for s in range(len(values)):
+            run, value = covering[end, s], values[s]
+            if -value > found[run, 0] or value > found[run, 1]:
+                found[run, 0], found[run, 1] = max(found[run, 0], -value), max(found[run, 1], value)
+    runs = found[1:].reshape(-1, intervals, 2)
     for k in range(len(runs) - 1, 0, -1):
         for side in range(2):
             for t in range(intervals - (1 << k) + 1):
                 for half in (t, t + (1 << (k - 1))):
-                    runs[k - 1, side, half] = max(runs[k - 1, side, half], runs[k, side, t])
-    return runs[0].copy()
+                    runs[k - 1, half, side] = max(runs[k - 1, half, side], runs[k, t, side])
+    return runs[0].T.copy()
 
 
 def stored_models(cohort: Cohort, models: Sequence[Fitted]) -> Table:

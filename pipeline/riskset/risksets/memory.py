@@ -20,7 +20,7 @@ def within_memory(cohort: Cohort) -> Cohort:
     if plan.weighted:
         together = sum(sizes[own.name] for own in plan.models if plan.outcome or not own.stabilises)
         risks = (1 + len(cohort.risk_sets.levels)) * len(cohort.intervals) * len(plan.statuses.events)
-        sums = max(sums, together * (together + risks * (4 * plan.has_curve + 2 * bool(plan.outcome))))
+        sums = max(sums, together * (together + risks * (5 * plan.has_curve + 2 * bool(plan.outcome))))
 
     def needed(threads: int) -> float:
         return 8 * (kept + sums * (1.5 + 2 * threads)) / SHARE_IN_USE

@@ -41,9 +41,9 @@ class _Dense(NamedTuple):
     number: Array  # by item: its place among these, or -1
     line: int
     spell: Array
-    effects: Array  # [number, line and channel]
+    effects: Array  # [number, line and channel]; like the next two, it is empty where no parameter needs it
     static: Array  # the same, for each unit of a static column
-    passed_on: Array  # [number, interval]; empty unless each interval has an intercept
+    passed_on: Array  # [number, interval], for the intervals' intercepts
     in_own_row: Array  # by line and channel: what those intercepts move in their own interval
 
     @classmethod
@@ -52,19 +52,21 @@ class _Dense(NamedTuple):
         lines = int((items.line + lengths).max()) - line
         chosen = items.has_rows * (lengths >= max(FEW_ROWS, DENSE_SHARE * lines))
         size, intervals = int(chosen.sum()), len(design.live) * has_interval_intercepts(design.terms)
-        effects, static = np.zeros((2, size, lines * channels))
+        effects, static = (
+            np.zeros((size * used, lines * channels)) for used in (intervals > 0, design.timed < len(design))
+        )
         empty = np.zeros(size, np.int64), effects, static, np.zeros((size, intervals)), np.zeros(lines * channels)
         return cls(np.cumsum(chosen) * chosen - 1, line, *empty)
 
     def add_to(self, gradient: Array, design: Design, x: Array, places: Array, channels: int) -> None:
         columns = self.line * channels + np.arange(len(self.in_own_row))
         into, (live,) = gradient[:, columns[0] : columns[-1] + 1], design.live.nonzero()
-        if design.timed < len(design):
+        if len(self.static):
             into += static_products(design, x.take(self.spell, axis=1), places[self.spell], self.static)
         if self.passed_on.size:
-            later = columns // channels % len(design.live) - live[:, None]
-            products = (self.passed_on.T @ self.effects)[live]
-            into[: len(live)] += np.where(later > 0, products, np.where(later == 0, self.in_own_row, 0))
+            t, intercepts = columns // channels % len(design.live), into[: len(live)]
+            np.add(intercepts, self.passed_on[:, live].T @ self.effects, out=intercepts, where=t > live[:, None])
+            np.add(intercepts, self.in_own_row, out=intercepts, where=t == live[:, None])
 
 
 def add_gradient(
@@ -149,8 +151,10 @@ def _add(
         if is_dense:
             number, begin = unsigned(dense.number[i]), line - unsigned(dense.line) * channels
             dense.spell[number], first_slot = s, int(dense.passed_on.size > 0)
-            for k in range(width):
-                dense.effects[number, begin + k], dense.static[number, begin + k] = effect[k], static[k]
+            for k in range(width if len(dense.static) else unsigned(0)):
+                dense.static[number, begin + k] = static[k]
+            for k in range(width if first_slot else unsigned(0)):
+                dense.effects[number, begin + k] = effect[k]
             for k in range(rows if first_slot else unsigned(0)):
                 dense.passed_on[number, t + k] = passed_on[own + k]
             for channel in range(channels if first_slot else unsigned(0)):
