@@ -19,7 +19,7 @@ from riskset.glm.batch import Batch, Stretches
 from riskset.glm.compiled import compiled, inlined, unsigned
 from riskset.risksets.cohort import Cohort
 from riskset.weights.paths import Path, Paths, Weighting, along_spells
-from riskset.weights.sojourns import NO_PATH, Sojourns, Weights, sojourns, weight_of
+from riskset.weights.sojourns import NO_PATH, Sojourns, Weights, sojourns, weights_of
 from riskset.weights.treatment import following
 
 MOST_TERMS, ROUNDING = 80, 1e-17
@@ -305,8 +305,10 @@ def _add_sojourns(
     is a piece that counts up to a slot."""
     (ends, shares), (_, _, levels, slopes), terms, n = slots, weights.path, np.empty(len(weights.usual_slope)), 0
     by_stratum = whole.T
+    own_levels, own_slopes, are_by_row = weights_of(own, weights)
     for i, stratum in enumerate(own.stratum):
-        (level, slope, by_row), row, length = weight_of(own, i, weights), unsigned(own.row[i]), unsigned(own.length[i])
+        level, slope, by_row = own_levels[i], own_slopes[i], are_by_row[i]
+        row, length = unsigned(own.row[i]), unsigned(own.length[i])
         if length > 1:
             for k in range(length):
                 terms[k] = level * levels[row + k] if by_row else level

@@ -20,7 +20,7 @@ from riskset.estimands.influence import Direct
 from riskset.glm.compiled import compiled, inlined, unsigned
 from riskset.weights.gradient import Items, add_gradient
 from riskset.weights.paths import Paths, Weighting
-from riskset.weights.sojourns import OWN_ROWS, TIME_ZERO, Sojourns, Weights, weight_of
+from riskset.weights.sojourns import OWN_ROWS, TIME_ZERO, Sojourns, Weights, weights_of
 
 STRIDE = 8
 
@@ -147,8 +147,10 @@ def _fill_effects(
     multiplies its sojourns', so the former add up to its `changes`, which lie its stretch's `shifts` further on."""
     ((ends, shares), slopes, whole, before), (_, _, levels, by_rows) = tables, weights.path
     of_level, of_slope = effects[0], effects[1]
+    own_levels, own_slopes, are_by_row = weights_of(own, weights)
     for i, stratum in enumerate(own.stratum):
-        (level, slope, by_row), row, length = weight_of(own, i, weights), unsigned(own.row[i]), unsigned(own.length[i])
+        level, slope, by_row = own_levels[i], own_slopes[i], are_by_row[i]
+        row, length = unsigned(own.row[i]), unsigned(own.length[i])
         at, first, line = unsigned(start[i]), unsigned(stratum), unsigned(shifts[own.stretch[i]] + stratum)
         if length > 1:
             for channel in range(len(whole)):
@@ -194,21 +196,20 @@ def _fill_effects(
 
 @compiled
 def _outputs(curves: Array, changes: Array, risks: Array, time_lost: Array, times: Array, areas_at: Array) -> Array:
+    """`changes` become their running sums."""
     _, intervals, events = risks.shape
-    outputs, so_far = np.empty((len(curves), (intervals + len(areas_at)) * events)), np.zeros(2 * events)
-    for line in range(len(curves)):
-        so_far[:], curve, area = 0, curves[line], 0
-        for t in range(intervals):
-            b = 0.0
-            for e in range(events):
-                so_far[e] += changes[e, line, t]
-                so_far[events + e] += changes[events + e, line, t]
-                b += so_far[e]
-            for e in range(events):
-                outputs[line, t * events + e] = so_far[e] - risks[curve, t, e] * b
-            if area < len(areas_at) and areas_at[area] == t:
-                for e in range(events):
-                    own = times[t] * so_far[e] - time_lost[curve, t, e] * b + so_far[events + e]
-                    outputs[line, (intervals + area) * events + e] = own
-                area += 1
+    outputs, b = np.empty((len(curves), (intervals + len(areas_at)) * events)), np.empty(intervals)
+    for line, curve in enumerate(curves):
+        b[:] = 0
+        for e in range(events):
+            a = late = 0.0
+            for t in range(intervals):
+                a, late = a + changes[e, line, t], late + changes[events + e, line, t]
+                changes[e, line, t], changes[events + e, line, t], b[t] = a, late, b[t] + a
+        for e in range(events):
+            for t in range(intervals):
+                outputs[line, unsigned(t * events + e)] = changes[e, line, t] - risks[curve, t, e] * b[t]
+            for area, t in enumerate(areas_at):
+                own = times[t] * changes[e, line, t] - time_lost[curve, t, e] * b[t] + changes[events + e, line, t]
+                outputs[line, (intervals + area) * events + e] = own
     return outputs

@@ -12,7 +12,7 @@ import numpy as np
 from riskset.engine.totals import Array, Largest
 from riskset.glm.compiled import compiled, unsigned
 
-BINS_IN_ALL, MOST_BINS, FEWEST_BINS = 1 << 16, 1 << 14, 16
+BINS_IN_ALL, MOST_BINS, FEWEST_BINS = 1 << 15, 1 << 14, 16
 FEW_ENOUGH_TO_FETCH = 500_000
 HIGHEST = np.iinfo(np.int64).max
 

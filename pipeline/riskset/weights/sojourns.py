@@ -6,7 +6,7 @@ import numpy as np
 
 from riskset.engine.totals import Array
 from riskset.glm.batch import Batch, Stretches
-from riskset.glm.compiled import compiled, inlined
+from riskset.glm.compiled import compiled
 from riskset.weights.paths import Path
 
 NO_PATH = Path(*np.empty((4, 0)))
@@ -38,17 +38,21 @@ class Weights(NamedTuple):
     usual_slope: Array
 
 
-@inlined
-def weight_of(own: Sojourns, i: int, weights: Weights) -> tuple[float, float, bool]:
-    """A level and a slope; or a factor of those that its rows have in the path."""
-    level, kind, usual = weights.of_stretches[own.stretch[i]], own.kind[i], weights.usual_slope
-    level *= weights.of_spells[own.spell[i]] if kind != BEFORE_ROWS else 1.0
-    if kind == TIME_ZERO or len(weights.path.level) == 0:
-        return level, 0.0, False
-    if kind == OWN_ROWS:
-        return level, 0.0, True
-    level *= weights.path.through[own.row[i] - 1] if kind == AFTER_ROW else 1.0
-    return level, usual[own.stratum[i] % len(usual)], False
+@compiled
+def weights_of(own: Sojourns, weights: Weights) -> tuple[Array, Array, Array]:
+    """By sojourn: a level and a slope; or, where the third says so, a factor of those that its rows have in the path."""
+    (of_stretches, of_spells, (_, through, _, _), usual), size = weights, len(own.kind)
+    levels, slopes, by_row = np.empty(size), np.zeros(size), np.zeros(size, np.bool_)
+    for i, kind in enumerate(own.kind):
+        levels[i] = of_stretches[own.stretch[i]] * (of_spells[own.spell[i]] if kind != BEFORE_ROWS else 1.0)
+        if kind == TIME_ZERO or len(through) == 0:
+            continue
+        if kind == OWN_ROWS:
+            by_row[i] = True
+        else:
+            levels[i] *= through[own.row[i] - 1] if kind == AFTER_ROW else 1.0
+            slopes[i] = usual[own.stratum[i] % len(usual)]
+    return levels, slopes, by_row
 
 
 def sojourns(batch: Batch, stretches: Stretches, intervals: int, parts_time_zero: bool) -> Sojourns:
