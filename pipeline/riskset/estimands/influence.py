@@ -18,7 +18,7 @@ from riskset.glm.scores import ENOUGH_UNITS, add_squares
 from riskset.glm.sums import scores_of
 from riskset.weights.paths import Paths, Weighting
 
-VALUES_AT_A_TIME = 1 << 21
+VALUES_AT_A_TIME = 1 << 22
 
 
 class Direct(NamedTuple):
