@@ -3,6 +3,8 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+WITH_COMMENTS = "docs", "names", "publish", "redaction", "released", "runs", "studies"
+
 pytest.register_assert_rewrite("reference")
 
 settings.register_profile(
@@ -17,3 +19,16 @@ def _closing_results():
 
     with OPEN_RESULTS:
         yield
+
+
+@pytest.fixture(autouse=True)
+def _without_column_comments(request, monkeypatch):
+    """They take a quarter of a small run, so only the tests of what is stored and named write them."""
+    from riskset.engine.database import Database
+
+    def run(db, script, *parameters, **values):
+        return original(db, script, *parameters, **values | ({"columns": {}} if script == "5_publish/comments" else {}))
+
+    if request.path.stem.removeprefix("test_") not in WITH_COMMENTS:
+        original = Database.run
+        monkeypatch.setattr(Database, "run", run)
