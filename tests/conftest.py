@@ -3,7 +3,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-WITH_COMMENTS = "docs", "names", "publish", "redaction", "released", "runs", "studies"
+WITH_COMMENTS = "diagnostics", "docs", "names", "publish", "queries", "redaction", "released", "runs", "studies"
 
 pytest.register_assert_rewrite("reference")
 

@@ -1,8 +1,11 @@
-"""The ways round a sort: person-periods that are counted, and many measurement tables that are joined."""
+"""Faster ways to the same result: person-periods that are not sorted, tables that are joined, sums left to BLAS."""
 
 import pandas as pd
+import pytest
 
-from reference.examples import column, dated, paths, refused, run, study
+from reference.effects import config_of, months
+from reference.examples import column, dated, paths, refused, results_of, run, study
+from reference.simulated import informative_cohort
 from riskset import DataError
 
 
@@ -38,3 +41,31 @@ def test_three_tables_each_keep_their_last_value():
         "z": [7, 7, 8, 8, None, 0],
         "v_waited": [0, 0.8, 1.8, 2.8, 0, 1],
     }
+
+
+def assert_same(one, other, *tables):
+    for table in tables:
+        pd.testing.assert_frame_equal(one.pandas(table), other.pandas(table), rtol=1e-9, atol=1e-11)
+
+
+def test_runs_of_treatment_are_found_in_any_order_of_the_rows():
+    rows = months(1)
+    orders = rows, rows.sample(frac=1, random_state=0)
+    found = [results_of(config_of(own, "per_protocol", "event_first")) for own in orders]
+    assert_same(*found, "trials", "adherence", "exclusions", "model_coefficients", "standardized")
+
+
+@pytest.mark.parametrize("baseline", ["intervals", "t"])
+def test_matrices_give_what_the_loops_give(baseline, monkeypatch):
+    sections = {
+        "model": {"formula": "x + site + x:t", "baseline": baseline},
+        "treatment": {"column": "arm", "formula": "x"},
+        "outcome": {"formula": "arm + site + arm:t"},
+        "intervals": {"width": 0.5},
+    }
+    found = []
+    for share in 0, 2:
+        for module in "glm.by_interval", "weights.gradient":
+            monkeypatch.setattr(f"riskset.{module}.DENSE_SHARE", share)
+        found.append(run(informative_cohort(seed=2), **sections))
+    assert_same(*found, "model_coefficients", "balance", "survival_by_group", "restricted_mean", "standardized")

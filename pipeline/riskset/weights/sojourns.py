@@ -40,7 +40,7 @@ class Weights(NamedTuple):
 
 @compiled
 def weights_of(own: Sojourns, weights: Weights) -> tuple[Array, Array, Array]:
-    """By sojourn: a level and a slope; or, where the third says so, a factor of those that its rows have in the path."""
+    """By sojourn: a level and a slope; or, if the third says so, a factor of those of its rows in the path."""
     (of_stretches, of_spells, (_, through, _, _), usual), size = weights, len(own.kind)
     levels, slopes, by_row = np.empty(size), np.zeros(size), np.zeros(size, np.bool_)
     for i, kind in enumerate(own.kind):
