@@ -1,8 +1,11 @@
 -- One row per row of the outcome model. `carried` is its weight without its own row's chance of staying uncensored.
 -- A row that ends early, by neither censoring nor an event, counts by the share of it that was `observed`.
 
-WITH weighted AS (
-    SELECT *, carried / staying_own AS whole FROM ({{ paths }}) WHERE ending <= 0 AND whole > 0 AND isfinite(whole)
+-- `paths` comes from followers.sql or trials.sql. DuckDB 1.4 could not read it as a subquery with a WITH of its own.
+{{ paths }},
+
+weighted AS (
+    SELECT *, carried / staying_own AS whole FROM paths WHERE ending <= 0 AND whole > 0 AND isfinite(whole)
 )
 
 SELECT

@@ -14,16 +14,18 @@ products AS NOT MATERIALIZED (
     WINDOW earlier AS (PARTITION BY id ORDER BY t ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 ),
 
-starts AS (SELECT *, unnest(range(t, trial_end + 1))::INTEGER AS k FROM products)
+starts AS (SELECT *, unnest(range(t, trial_end + 1))::INTEGER AS k FROM products),
 
-SELECT
-    starts.* EXCLUDE (t, ending, observed, staying_own),
-    later.t,
-    later.ending,
-    later.observed,
-    later.staying_own,
-    starts.t AS first_of_path,
-    exp(later.log_before - starts.log_before) * later.step / starts.step * later.numerator AS carried
-FROM starts
-JOIN products AS later ON later.id = starts.id AND later.t = starts.k
-WHERE later.unknown_before = starts.unknown_before
+paths AS (
+    SELECT
+        starts.* EXCLUDE (t, ending, observed, staying_own),
+        later.t,
+        later.ending,
+        later.observed,
+        later.staying_own,
+        starts.t AS first_of_path,
+        exp(later.log_before - starts.log_before) * later.step / starts.step * later.numerator AS carried
+    FROM starts
+    JOIN products AS later ON later.id = starts.id AND later.t = starts.k
+    WHERE later.unknown_before = starts.unknown_before
+)

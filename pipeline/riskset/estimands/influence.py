@@ -6,6 +6,7 @@ squares and products of the direct part and the scores, and they are put togethe
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from itertools import accumulate
 from typing import Any, NamedTuple, Protocol
 
@@ -213,9 +214,10 @@ def _lines(paths: Paths, study: Study, sums: _Sums) -> tuple[_Lines, Array]:
         keys[at_risk] = batch.keys[opens]
         if stretches:
             keys[units.searchsorted(stretches.unit)] = stretches.key
+    first_rows = cache(lambda at_risk: batch.first_rows(batch.facts[at_risk]))  # A model shares its numerator's.
     for name, (predictor, _, kind) in study.models.items():
         if kind != "outcome" and len(predictor.design):
-            rows = predictor.response.first_rows(batch) if kind == "treatment" else batch
+            rows = first_rows(predictor.response.at_risk) if kind == "treatment" else batch
             scores[units.searchsorted(rows.units), places[name]] = scores_of(rows, predictor)[0]
     for name, own_units, lines in study.outcome.scores(paths, sums.crossed) if study.outcome else ():
         scores[units.searchsorted(own_units), places[name]] = lines

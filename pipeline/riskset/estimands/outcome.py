@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -107,12 +108,16 @@ def _cross_trials(
     own, later = np.zeros((2, len(design), len(paths.batch)))
     spells = runs.spell, runs.start, *design.of_spells(batch.values, slice(0, len(batch)))
     _add_by_row(spells, design.positions, scores, paths.batch.person, own, later)
+    onwards, arriving = own + later, np.roll(later, 1, axis=1)
     for _, slopes in rows.slopes(paths):
-        if slopes.name in rows.weighting.of_censoring:
-            sums = own * slopes.own + later * slopes.passed_on
-        else:  # A trial has a row's factor of treatment if it comes there from the row before.
-            sums = np.roll(later, 1, axis=1) * slopes.own
-        yield slopes.name, row_products(paths.batch, slopes.design, sums).T
+        products = partial(row_products, paths.batch, slopes.design)
+        if slopes.name not in rows.weighting.of_censoring:
+            # A trial has a row's factor of treatment if it comes there from the row before.
+            yield slopes.name, products(slopes.own, arriving).T
+        elif np.array_equal(slopes.own, slopes.passed_on):
+            yield slopes.name, products(slopes.own, onwards).T
+        else:
+            yield slopes.name, (products(slopes.own, own) + products(slopes.passed_on, later)).T
 
 
 @compiled

@@ -125,9 +125,13 @@ def static_products(design: Design, x: Array, places: Array, lines: Array) -> Ar
     return products
 
 
-def row_products(batch: Batch, design: Design, sums: Array) -> Array:
-    """Where each spell is one row: for each parameter, the sum of its column times each line of `sums`."""
+def row_products(batch: Batch, design: Design, weights: Array, sums: Array) -> Array:
+    """Where each spell is one row: for each parameter, the weighted sum of its column times each line of `sums`."""
     x, places = design.of_spells(batch.values, slice(0, len(batch)))
+    if places.size:
+        sums = sums * weights
+    else:
+        x *= weights
     products = static_products(design, x, places, sums.T)
     _add_by_interval(batch.first, x, design.positions, sums, products)
     return products
