@@ -192,6 +192,7 @@ def _compared(tables: list[str], risks: dict[str, float]) -> dict[tuple[str, str
 
 TREATMENT_RISKS = {str(arm): 1 - np.exp(-HORIZON * rates).mean() for arm, rates in enumerate(DEATH_RATES)}
 STRATEGY_RISKS = {name: Markov().risk(rule) for name, (_, rule) in STRATEGIES.items()}
+EARLY = 4  # months, by which the strategies' weights are still moderate
 
 DESIGNS = {
     "links": Design(_links, LINKS_TRUTH),
@@ -204,6 +205,10 @@ DESIGNS = {
     "strategies": Design(
         Markov().strategies,
         _compared(["survival"], STRATEGY_RISKS) | _compared(["standardized"], dict(list(STRATEGY_RISKS.items())[:2])),
+    ),
+    "early": Design(
+        Markov(months=EARLY).strategies,
+        _compared(["survival"], {name: Markov().risk(rule, EARLY) for name, (_, rule) in STRATEGIES.items()}),
     ),
     "trials": Design(
         Markov().trials, _compared(["standardized"], {arm: Markov().trial_risk(int(arm)) for arm in "01"})

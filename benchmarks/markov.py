@@ -42,6 +42,7 @@ STRATEGIES: dict[str, tuple[str, Rule]] = {
 class Markov:
     effect: float = 1.0  # 0 for a treatment that does nothing
     ties: str = "censoring_first"
+    months: int = MONTHS
 
     def _death(self, marker: Any, treated: Any) -> np.ndarray:
         return expit(-3 + 1.2 * marker - 0.5 * self.effect * treated)
@@ -52,7 +53,7 @@ class Markov:
     def _config(self, rng: Generator, people: int) -> dict[str, Any]:
         ids, months = np.arange(people), []
         marker, treated, naive = rng.integers(0, 2, people), np.zeros(people, int), np.ones(people, int)
-        for month in range(1, MONTHS + 1):
+        for month in range(1, self.months + 1):
             treated = (rng.random(len(ids)) < _usual(marker, treated)).astype(int)
             lost, died = rng.random((2, len(ids))) < [_dropout(marker), self._death(marker, treated)]
             status = np.where(lost & ~(died & (self.ties == "event_first")), "lost", np.where(died, "died", "followed"))
@@ -91,7 +92,7 @@ class Markov:
     def trial_risk(self, arm: int) -> float:
         """Among everybody who starts a trial."""
         naive, starting = np.array([0.5, 0.5]), np.zeros(2)
-        for _ in range(MONTHS):
+        for _ in range(self.months):
             starting += naive
             staying = naive * (1 - _usual(MARKER[:, 0], 0)) * (1 - _dropout(MARKER[:, 0]))
             naive = self._next(np.stack([staying, 0 * staying], axis=1))[:, 0]

@@ -133,7 +133,7 @@ class Effects:
         return rows, expanded
 
     def _summary(self, expanded: Batches, kind: str) -> Table:
-        levels = [label(level) for level in self.cohort.risk_sets.levels]
+        levels = self.cohort.risk_sets.labels
         summary, bounds = of_outcome_rows(expanded, kind, levels, self.t, self.settings.truncate)
         self.truncation[f"combined_{kind}"] = bounds[kind]
         return summary

@@ -17,7 +17,6 @@ import typer
 import riskset
 from riskset.cli.summary import audit_as_text, failure_as_json, run_as_json, run_as_text
 from riskset.cli.terminal import command_progress, log, log_stop, write
-from riskset.config.redaction import redact
 from riskset.engine.stopping import has_published, remove_at_exit, stop_on_signals
 from riskset.errors import DataError, RisksetError
 from riskset.simulation import STUDIES, Format
@@ -114,7 +113,7 @@ def check(config: ConfigFile = DEFAULT_CONFIG, overrides: Overrides = None, as_o
 @app.command()
 def sql(config: ConfigFile = DEFAULT_CONFIG, overrides: Overrides = None, as_of: AsOf = None) -> None:
     """Print the SQL that builds a config's risk sets."""
-    print(redact(riskset.sql_of(config, overrides=_with_options(overrides, as_of=as_of))))
+    print(riskset.sql_of(config, overrides=_with_options(overrides, as_of=as_of)))
 
 
 @app.command()

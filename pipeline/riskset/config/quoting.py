@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date, datetime
 from typing import Any
 
@@ -28,6 +28,10 @@ def literal(value: Any) -> str:
         case list() | tuple():
             return "[" + ", ".join(map(literal, value)) + "]"
     return "'" + str(value).replace("'", "''") + "'"
+
+
+def enum_type(levels: Iterable[Any]) -> str:
+    return f"ENUM({', '.join(map(literal, dict.fromkeys(levels)))})"
 
 
 def generated(name: str, prefix: str = "x") -> str:

@@ -9,7 +9,6 @@ from riskset.engine.tables import Table, table
 from riskset.engine.totals import Array
 from riskset.glm.batch import Batch
 from riskset.risksets.cohort import Cohort
-from riskset.risksets.factors import label
 from riskset.weights.treatment import following
 
 ENDINGS = ("deviated", "censored", "events")
@@ -44,7 +43,7 @@ def _counted(level: Array, t: Array, count: Array, shape: tuple[int, int]) -> Ar
 
 def adherence_tables(cohort: Cohort) -> dict[str, Table]:
     assert cohort.plan.treatment is not None
-    levels, t = [label(level) for level in cohort.risk_sets.levels], cohort.t
+    levels, t = cohort.risk_sets.labels, cohort.t
     if not cohort.plan.trials:
         counts = cohort.batches.total(_of_strategies, (len(levels), len(t)), cohort.plan.treatment.changes)
         return {"adherence": _adherence(counts, levels, t)}

@@ -9,7 +9,7 @@ from riskset.engine.tables import Table, ratio
 from riskset.engine.totals import Array
 from riskset.estimands.uncertainty import Limits
 from riskset.risksets.cohort import Cohort
-from riskset.risksets.factors import label, position
+from riskset.risksets.factors import position
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Frame:
     @classmethod
     def of(cls, cohort: Cohort, wanted: str | bool | None, t: Array, last: int, has_everyone: bool) -> "Frame":
         """`last` is the interval to report unless the config says."""
-        labels, plan = [label(level) for level in cohort.risk_sets.levels], cohort.plan
+        labels, plan = cohort.risk_sets.labels, cohort.plan
         reference = has_everyone + position(wanted, labels, "weights.reference") if labels else 0
         levels = [None, *labels] if has_everyone or not labels else labels
         reported = np.isin(t, plan.reported).nonzero()[0].tolist() if plan.reported else [last]

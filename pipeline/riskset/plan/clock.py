@@ -33,7 +33,7 @@ def read_clock(db: Database, config: Config, inputs: list[Input], times: dict[st
             types[f"{table.key}.time"] = kind
     if config.as_of is not None:
         types["as_of"] = "DATE" if isinstance(config.as_of, date) else "DOUBLE"
-    if texts := [key for key, kind in types.items() if not kind.startswith(DATE_TYPES) and not is_number(kind)]:
+    if texts := [key for key, kind in types.items() if not kind.startswith(DATE_TYPES) and not is_numeric_type(kind)]:
         remedy = "Cast it; for a time since a date, name that date under origin."
         raise ConfigError(*(f"{key} is {types[key]}, not a number or a date. {remedy}" for key in texts))
     dates = [key for key, kind in types.items() if kind.startswith(DATE_TYPES)]
@@ -61,7 +61,7 @@ def _has_row(db: Database, table: Input, condition: str = "TRUE") -> bool:
     return bool(db.rows("checks/any_row", relation=table.used, condition=condition))
 
 
-def is_number(kind: str) -> bool:
+def is_numeric_type(kind: str) -> bool:
     return kind.startswith(("DOUBLE", "FLOAT", "DECIMAL", "BIGNUM")) or kind.endswith(("INT", "INTEGER"))
 
 

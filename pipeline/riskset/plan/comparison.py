@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from riskset.config.comparison import Treatment
-from riskset.config.quoting import generated, literal
+from riskset.config.quoting import enum_type, generated, literal
 from riskset.config.schema import Config
 from riskset.errors import ConfigError, collecting, some
 from riskset.plan import formula
@@ -57,7 +57,7 @@ def define_own_columns(config: Config, names: Names, models: Sequence[ModelPlan]
                 f"{model.formula_key}: '{name}' is a column of the outcome's rows alone. If you mean a column of your "
                 "own, give it another name under history."
             )
-        kind = f"ENUM({', '.join(map(literal, config.strategies))})" if name == STRATEGY else "INTEGER"
+        kind = enum_type(config.strategies) if name == STRATEGY else "INTEGER"
         sql = f"{literal(next(iter(config.strategies)))}::{kind}" if name == STRATEGY else "first_t"
         names.derive(name, "outcome.formula", sql, kind=kind)
     return own_columns(config)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from riskset.config.quoting import column, generated, identifier
 from riskset.engine.database import Database
 from riskset.errors import DataError, counted, ids_of
-from riskset.plan.clock import is_number
+from riskset.plan.clock import is_numeric_type
 from riskset.plan.inputs import Input
 
 
@@ -38,7 +38,7 @@ def nobody_matches(key: str) -> str:
 
 def misspelled_ids(db: Database, followup: Input, relation: str, own_id: str, other: Input) -> Iterator[str]:
     meeting = _meeting(followup, relation, own_id, other)
-    if meeting["person"] == meeting["id"] and is_number(other.types[generated(other.id)]):
+    if meeting["person"] == meeting["id"] and is_numeric_type(other.types[generated(other.id)]):
         return  # Both are numbers, which have one spelling.
     for row in db.rows("checks/id_spellings", **meeting):
         yield (

@@ -68,7 +68,7 @@ def make_plan(db: Database, config: Config, inputs: list[Input]) -> tuple[Plan, 
     require_sound_outcome(config, models)
     for name in names.read:
         own.use(name, "value", "source")
-    _note_comparisons(db, config, inputs, given, [*names.compared, *_compared_in_formulas(db, models)])
+    _note_comparisons(config, inputs, given, [*names.compared, *_compared_in_formulas(db, models)])
     others = _load(db, checker, inputs, person, numbered="id" not in given)
 
     sql = {key: checked.reading(column) for key, checked in given.items()} | {"id": column(person)}
@@ -210,7 +210,7 @@ def _compared_in_formulas(db: Database, models: Sequence[ModelPlan]) -> Iterator
 
 
 def _note_comparisons(
-    db: Database, config: Config, inputs: list[Input], given: dict[str, UserSQL], history: list[tuple[str, str | float]]
+    config: Config, inputs: list[Input], given: dict[str, UserSQL], history: list[tuple[str, str | float]]
 ) -> None:
     """What a column is compared with tells a source whether it holds text or codes."""
     own = [pair for checked in given.values() for pair in checked.compared]

@@ -8,7 +8,7 @@ from riskset.config.quoting import column, generated, identifier, literal
 from riskset.config.study import Each, Records
 from riskset.engine.database import Database
 from riskset.errors import ConfigError, DataError
-from riskset.plan.clock import is_number
+from riskset.plan.clock import is_numeric_type
 from riskset.plan.expressions import Checker, UserSQL
 from riskset.plan.inputs import Input
 from riskset.plan.windows import Window
@@ -98,7 +98,7 @@ def _conditions(each: Each | None) -> Iterator[str]:
 def _require_own_types(table: Input, wheres: list[UserSQL]) -> None:
     """A column that is text in the whole source may hold numbers in the rows that one entry reads it in."""
     as_numbers = {generated(entry.column) for entry in table.entries.values() if entry.column}
-    is_mixed = not all(is_number(table.types[name]) for name in as_numbers)
+    is_mixed = not all(is_numeric_type(table.types[name]) for name in as_numbers)
     for where in wheres:
         as_text = {generated(name) for name, constant in where.compared if isinstance(constant, str)}
         others = set(map(generated, where.columns)) - as_text

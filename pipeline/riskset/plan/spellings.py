@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from riskset.config.quoting import generated, identifier, literal
+from riskset.config.quoting import enum_type, generated, identifier, literal
 from riskset.engine.database import Database, Row
 from riskset.errors import some
 from riskset.plan.inputs import Input
@@ -42,8 +42,8 @@ def merged(db: Database, table: Input, name: str) -> tuple[str, str]:
     usual = {other: row["spellings"][0] for row in _spellings(db, table, name) for other in row["spellings"][1:]}
     if not usual:
         return sql, kind
-    if levels := dict.fromkeys(usual.get(level, level) for level in own_order(db, kind)):
-        kind = f"ENUM({', '.join(map(literal, levels))})"
+    if levels := [usual.get(level, level) for level in own_order(db, kind)]:
+        kind = enum_type(levels)
     found = f"list_position({literal([*usual])}, {sql}::VARCHAR)"
     return f"coalesce({literal([*usual.values()])}[{found}], {sql}::VARCHAR)", kind
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from riskset.config.quoting import column, generated, literal
+from riskset.config.quoting import column, enum_type, generated, literal
 from riskset.engine.database import Database
 from riskset.engine.parts import Part, Parts
 from riskset.errors import ConfigError, collecting, some, suggestion
 from riskset.glm.terms import INTERVAL
-from riskset.plan.clock import is_number
+from riskset.plan.clock import is_numeric_type
 from riskset.plan.expressions import Checker
 from riskset.plan.formula import Expression, T
 from riskset.plan.spellings import own_order
@@ -56,7 +56,7 @@ class Frozen:
         elif not self.levels:
             sql = ["NULL"]
         elif self.is_text:
-            sql = [f"enum_code(TRY_CAST({self.value} AS ENUM({', '.join(map(literal, self.levels))})))"]
+            sql = [f"enum_code(TRY_CAST({self.value} AS {enum_type(self.levels)}))"]
         else:
             sql = [f"(list_position({literal(self.levels)}, {self.value}) - 1)"]
         return {name: f"{own}::DOUBLE" for name, own in zip(self.names, sql, strict=True)}
@@ -129,13 +129,13 @@ def typed(db: Database, factors: Iterable[Expression], types: Mapping[str, str])
         if not is_category:
             _require_number(kind, factor.name, factor)
         knots = factor.knots if isinstance(factor.knots, tuple) else None
-        is_text = is_category and not is_number(kind)
+        is_text = is_category and not is_numeric_type(kind)
         frozen[factor] = Frozen(factor, is_text, is_category, None, knots, own_order(db, kind))
     return frozen
 
 
 def _require_number(kind: str, name: str, factor: Expression) -> None:
-    if not is_number(kind) and kind not in ("BOOLEAN", '"NULL"'):
+    if not is_numeric_type(kind) and kind not in ("BOOLEAN", '"NULL"'):
         raise ConfigError(
             f"{factor.name} needs a number, but '{name}' is {kind}. Convert it under history, or use C({name})."
         )

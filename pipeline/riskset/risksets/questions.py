@@ -68,7 +68,7 @@ def questions(
     return [
         *_of_exits(config, plan, census.counts),
         *_of_gaps(config, plan, census),
-        *_of_deviations(config, plan, census),
+        *_of_deviations(plan, census),
         *_of_changes(config, census.counts),
         *(_of_levels(factors) if config.similar_levels is None else ()),
         *(_of_ties(order, census.intervals, parts) if plan.weighted else ()),
@@ -102,7 +102,7 @@ def _of_gaps(config: Config, plan: Plan, census: Census) -> Iterator[str]:
         )
 
 
-def _of_deviations(config: Config, plan: Plan, census: Census) -> Iterator[str]:
+def _of_deviations(plan: Plan, census: Census) -> Iterator[str]:
     late = {
         model.key: count
         for model in plan.causes

@@ -22,7 +22,7 @@ from riskset.plan.plan import Plan
 from riskset.plan.planning import make_plan
 from riskset.risksets.arms import arms, strategy_levels
 from riskset.risksets.building import Census, build
-from riskset.risksets.factors import Frozen, Level, levels_of, typed
+from riskset.risksets.factors import Frozen, Level, label, levels_of, typed
 from riskset.risksets.problems import data_problems, require_few_enough_intervals, unmatched_tables
 from riskset.risksets.questions import placeholder_question, questions, timing_question
 from riskset.risksets.splitting import split
@@ -72,6 +72,10 @@ class RiskSets:
         """Of the column that is compared."""
         treatment = self.plan.treatment
         return tuple(treatment.strategies if treatment else ()) or (self.groups and self.groups.levels) or ()
+
+    @property
+    def labels(self) -> list[str]:
+        return list(map(label, self.levels))
 
     def checked(self) -> RiskSets:
         if self.problems:

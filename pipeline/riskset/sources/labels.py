@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any
 
-from riskset.config.quoting import literal
+from riskset.config.quoting import enum_type
 from riskset.errors import ConfigError
 from riskset.sources.column import Column, Reading, is_number
 
@@ -21,7 +21,7 @@ def label_reading(column: Column, key: str, codes_found: Callable[[], list[Any]]
     is_plain = all(not isinstance(code, float) and str(code) == label for code, label in column.labels.items())
     if is_plain and (column.given.startswith(("VARCHAR", "ENUM")) or column.literals == column.quoted):
         levels = [label for label in labels.values() if label]
-        return Reading("levels", _enum(levels)) if levels else None
+        return Reading("levels", enum_type(levels)) if levels else None
     codes = {_text(code) for code in labels} - set(labels.values())
     by_code = [one for one in column.literals if not isinstance(one, str) or one in codes]
     by_label = [text for text in column.quoted if text not in codes and not is_number(text)]
@@ -36,7 +36,7 @@ def label_reading(column: Column, key: str, codes_found: Callable[[], list[Any]]
     unlabelled = [_text(code) for code in codes_found() if code not in labels and _text(code) not in missing]
     if (unlabelled and not by_label) or not any(labels.values()):
         return None
-    return Reading("labels", _enum([*filter(None, labels.values()), *unlabelled]), labels=tuple(labels.items()))
+    return Reading("labels", enum_type([*filter(None, labels.values()), *unlabelled]), labels=tuple(labels.items()))
 
 
 def _status_reading(column: Column, labels: dict[Any, str]) -> Reading | None:
@@ -49,10 +49,6 @@ def _status_reading(column: Column, labels: dict[Any, str]) -> Reading | None:
         code: _text(code) for code in labels if _text(code).lower() in codes and labels[code].lower() not in words
     }
     return Reading("labels", "VARCHAR", labels=tuple((labels | by_code).items()))
-
-
-def _enum(levels: list[str]) -> str:
-    return f"ENUM({', '.join(map(literal, dict.fromkeys(levels)))})"
 
 
 def _text(code: Any) -> str:
