@@ -40,7 +40,7 @@ def test_a_weighted_regression_of_the_event_is_statsmodels(link):
         problem, batches = cohort.problem(cohort.plan.models[0]), Reweighted(cohort.batches, with_deaths)
         problem = replace(problem, response=replace(problem.response, ones="died"))
         found = fit(batches, problem, lambda _: None)
-        (scores,) = batches.total(lambda batch: [scores_of(batch, found.predictor)[0]])
+        (scores,) = batches.total(lambda batch: [scores_of(batch, found.predictor)])
     design = found.predictor.design
     influences = design.to_raw(found.covariance_model @ scores.T)[design.as_written]
 

@@ -1,18 +1,22 @@
--- One row per person, numbered so that the people of a cluster are neighbours.
+-- One row per person, numbered so that the people of a cluster are neighbours, with the room that they take.
 -- `key` is a hash of the independent unit's id that is the same in every part and release: the bootstrap draws from it.
 
 CREATE OR REPLACE TEMPORARY TABLE numbered AS
 WITH everyone AS (
-    SELECT DISTINCT id, {{ plan.unit }} AS unit_id FROM spells
+    SELECT id, {{ plan.unit }} AS unit_id, 1 AS spells, {{ load }} AS load FROM spells
 {% if plan.has_curve %}
-    UNION
-    SELECT id, {{ plan.unit }} FROM observed
+    UNION ALL
+    SELECT id, {{ plan.unit }}, 0, 0 FROM observed
 {% endif %}
 )
 
 SELECT
     id,
+    unit_id,
     row_number() OVER (ORDER BY {{ "unit_id, " if plan.cluster }}id) AS person,
     {{ "dense_rank() OVER (ORDER BY unit_id)" if plan.cluster else "person" }} AS unit,
-    {{ "md5_number_lower(unit_id::VARCHAR)" if keyed else "0" }}::UBIGINT AS key
-FROM everyone;
+    {{ "md5_number_lower(unit_id::VARCHAR)" if keyed else "0" }}::UBIGINT AS key,
+    sum(spells)::BIGINT AS spells,
+    sum(load)::BIGINT AS load
+FROM everyone
+GROUP BY id, unit_id;

@@ -7,12 +7,13 @@ import numpy as np
 from riskset.engine.tables import Table, ratio, table
 from riskset.engine.totals import Array
 from riskset.glm.batch import Batch
-from riskset.glm.by_interval import IntervalSums
-from riskset.glm.columns import Column, Columns
-from riskset.glm.predictor import block_edges
+from riskset.glm.by_interval import IntervalSums, add_by_interval
+from riskset.glm.columns import Column, ColumnRecipe, Columns, columns_in
+from riskset.glm.compiled import compiled, unsigned
+from riskset.glm.predictor import Spells, block_end, block_size, starts_within
 from riskset.glm.terms import NUMERIC
 from riskset.risksets.cohort import Cohort
-from riskset.weights.paths import Paths, Weighting, censored_rows
+from riskset.weights.paths import Paths, Weighting
 
 
 class Balance(NamedTuple):
@@ -58,20 +59,45 @@ def balance_table(found: Balance, t: Array) -> Table:
 
 def _sums(batch: Batch, weighting: Weighting, columns: Columns, in_risk_set: str) -> tuple[Array, ...]:
     """Weighted sums of the columns, by interval. The weights are stabilised by time, for the sake of late entry."""
-    before, through, _, _ = Paths(batch, weighting).path
-    at_risk = batch.by_row(batch.weight) * ~np.isnan(through)
-    censored, ends = np.zeros_like(at_risk), censored_rows(batch)
-    censored[ends], through[ends] = at_risk[ends], 0
-    before, after = (np.where(at_risk > 0, own, 0) * at_risk for own in (before, through))
+    before, through = Paths(batch, weighting).ends
+    sums = [IntervalSums.empty(len(weighting.usual), 1, own * len(columns)) for own in (2, 1, 1, 1)]
+    spells = Spells(batch.first, batch.start, batch.facts[in_risk_set], batch.values)
+    _add(spells, columns.recipe, block_size(2 * len(columns)), batch.weight, batch.outcome, (before, through), (*sums,))
+    return (*np.split(sums[0].total, 2, axis=2), *(own.total for own in sums[1:]))
 
-    lengths = batch.facts[in_risk_set]
-    sums = [IntervalSums(len(weighting.usual), 1, len(columns)) for _ in range(5)]
-    for spells in block_edges(batch, len(columns)):
-        x, start = columns.of_spells(batch.values, spells), batch.start[spells.start : spells.stop + 1]
-        nowhere = np.empty((x.shape[1], 0), np.int32)
-        for total, weights, own in zip(
-            sums, (at_risk, at_risk, censored, before, after), (x, x * x, x, x, x), strict=True
-        ):
-            fitted = lengths[spells] * (batch.outcome[spells] > 0) if weights is censored else lengths[spells]
-            total.add(batch.first[spells], start, fitted, weights, own, nowhere)
-    return tuple(own.total for own in sums)
+
+@compiled
+def _add(
+    spells: Spells,
+    recipe: ColumnRecipe,
+    size: tuple[int, int],
+    weight: Array,
+    outcome: Array,
+    path: tuple[Array, Array],
+    sums: tuple[IntervalSums, ...],
+) -> None:
+    """Of those at risk, with the columns' squares; of the censored; and with the weights before and after the row."""
+    (first, start, fitted, values), (before, through), begin = spells, path, np.int64(0)
+    while begin < len(first):
+        end = block_end(start, begin, len(first), size)
+        x, own_start = columns_in(recipe, values, begin, end), starts_within(start, begin, end)
+        weights, censored = np.zeros((4, own_start[-1])), np.zeros(end - begin, np.int32)
+        for s in range(begin, end):
+            at, w = unsigned(own_start[s - begin]), weight[s]
+            for k in range(unsigned(fitted[s])):
+                row = unsigned(start[s]) + k
+                is_known = through[row] == through[row] and w > 0
+                weights[0, at + k] = w if is_known else 0.0
+                weights[2, at + k] = w * before[row] if is_known else 0.0
+                weights[3, at + k] = w * through[row] if is_known else 0.0
+            if outcome[s] > 0:
+                last, censored[s - begin] = own_start[s - begin + 1] - 1, fitted[s]
+                weights[1, last], weights[3, last] = weights[0, last], 0.0
+        squared, nowhere = np.empty((2 * len(x), end - begin)), np.empty((end - begin, 0), np.int32)
+        for j in range(len(x)):
+            for s in range(end - begin):
+                squared[j, s], squared[len(x) + j, s] = x[j, s], x[j, s] * x[j, s]
+        for k in range(4):
+            rows, own = censored if k == 1 else fitted[begin:end], x if k else squared
+            add_by_interval(sums[k], first[begin:end], own_start, rows, weights[k], own, nowhere)
+        begin = end

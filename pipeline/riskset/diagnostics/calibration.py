@@ -114,7 +114,7 @@ def _tally(
     offsets = np.cumsum([1, *(binning.bins for binning in binnings)])
     places = np.empty((len(binnings), len(batch)), np.uint32)
     for own, offset, into in zip(binnings, offsets, places, strict=False):
-        _find_bins(batch.values[own.variable], float(offset), float(own.low), 1 / own.width, own.bins - 1.0, into)
+        _find_bins(batch.values.of(own.variable), float(offset), float(own.low), 1 / own.width, own.bins - 1.0, into)
     by_row, results = (odds, hazard, hazard.view(np.int64), expected), []
     for weight in [batch.count, batch.weight][: 1 + weighted]:
         spells = batch.first, batch.start, rows.at_risk, rows.ones, weight, batch.count, places

@@ -1,7 +1,6 @@
 """Do the treated and the untreated look alike, before and after weighting, and do their chances of it overlap?"""
 
-from collections.abc import Iterable, Iterator, Sequence
-from math import prod
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +10,18 @@ from riskset.engine.totals import Array
 from riskset.errors import some
 from riskset.findings import Finding
 from riskset.glm.batch import Batch
-from riskset.glm.compiled import compiled
+from riskset.glm.compiled import compiled, unsigned
 from riskset.glm.predictor import Predictor
+from riskset.glm.values import Values, numbers_in
 from riskset.risksets.cohort import Cohort
 from riskset.weights.treatment import Assignment, Treatment
 
 IMBALANCE = 0.1
 COUNTED, PLAIN, WEIGHTED = range(3)
 BIN_WIDTH, BINS = 0.2, 100  # of the chance's log odds, about 0
+
+
+Weights = tuple[Array, Array, Array]  # by spell, of each kind
 
 
 class _Covariates(NamedTuple):
@@ -137,44 +140,59 @@ class Confounding:
 
 def _sums(batch: Batch, treatment: Treatment, covariates: _Covariates, intervals: int, changes: bool) -> _Sums:
     own, models, places = Assignment(batch, treatment), len(treatment.models), covariates.offset[-1]
-    weights = np.array([batch.count, batch.weight, batch.weight * own.factors()])
-    model, arm = _models(batch, list(treatment.models.values())), own.is_treated.astype(np.int64)
+    weights = batch.count, batch.weight, batch.weight * own.factors()
+    model, arm = _models(batch, list(treatment.models.values())), own.is_treated.view(np.int8)
     baseline, by_interval = np.zeros((2, places, 3, 3)), np.zeros((models, intervals * changes, 2, places, 3, 3))
     at_baseline = batch.facts["trial_length" if "trial_length" in batch.facts else "is_first"] > 0
-    _add_moments(np.where(at_baseline, arm, -1), weights, batch.values, covariates, baseline)
-    group = np.where(model >= 0, (model * intervals + batch.first) * 2 + arm, -1)
+    _add_moments(np.where(at_baseline, arm, np.int32(-1)), weights, batch.values, covariates, baseline)
+    group = np.where(model >= 0, (model * intervals + batch.first) * 2 + arm, np.int32(-1))
     if by_interval.size:
         _add_moments(group, weights, batch.values, covariates, by_interval.reshape(-1, places, 3, 3))
-    with np.errstate(divide="ignore"):
-        log_odds = np.log(own.chances.treated) - np.log(own.chances.untreated)
-    place = (np.nan_to_num(log_odds).clip(-1e3, 1e3) / BIN_WIDTH + BINS / 2).clip(0, BINS - 1).astype(np.int64)
-    place = np.where(model >= 0, (model * 2 + arm) * BINS + place, -1)
-    sizes = _totals(group, [weights[WEIGHTED], weights[WEIGHTED] ** 2 / batch.count], (models, intervals, 2))
-    return _Sums(baseline, by_interval, sizes, _totals(place, weights[[COUNTED, WEIGHTED]], (models, 2, BINS)))
+    sizes, histogram = np.zeros((models, intervals, 2, 2)), np.zeros((models, 2, BINS, 2))
+    with np.errstate(divide="ignore", over="ignore"):
+        log_odds = np.log(own.chances.treated / own.chances.untreated)
+    _add_sizes(model, batch.first, arm, weights, log_odds, sizes, histogram)
+    return _Sums(baseline, by_interval, sizes, histogram)
 
 
 def _models(batch: Batch, predictors: Sequence[Predictor]) -> Array:
     """Which of them applies to each spell, or -1."""
-    numbers = np.full(len(batch), -1)
+    numbers = np.full(len(batch), -1, np.int32)
     for number, predictor in enumerate(predictors):
         numbers[batch.facts[predictor.response.at_risk] > 0] = number
     return numbers
 
 
-def _totals(groups: Array, weights: Iterable[Array], shape: tuple[int, ...]) -> Array:
-    return np.stack([np.bincount(groups + 1, own, prod(shape) + 1)[1:].reshape(shape) for own in weights], axis=-1)
+@compiled
+def _add_sizes(
+    model: Array, first: Array, arm: Array, weights: Weights, log_odds: Array, sizes: Array, histogram: Array
+) -> None:
+    count, _, weight = weights
+    for s in range(len(model)):
+        if model[s] >= 0:
+            place = (
+                int(min(max(log_odds[s] / BIN_WIDTH + BINS / 2, 0), BINS - 1))
+                if log_odds[s] == log_odds[s]
+                else BINS // 2
+            )
+            sizes[model[s], first[s], arm[s], 0] += weight[s]
+            sizes[model[s], first[s], arm[s], 1] += weight[s] * weight[s] / count[s]
+            histogram[model[s], arm[s], place, 0] += count[s]
+            histogram[model[s], arm[s], place, 1] += weight[s]
 
 
 @compiled
-def _add_moments(groups: Array, weights: Array, values: Array, covariates: _Covariates, sums: Array) -> None:
+def _add_moments(groups: Array, weights: Weights, values: Values, covariates: _Covariates, sums: Array) -> None:
+    (count, plain, weighted), flat, places = weights, sums.reshape(-1), sums.shape[1]
     for k, variable in enumerate(covariates.variable):
+        numbers, is_category = numbers_in(values, variable, 0, len(groups)), covariates.is_category[k]
+        offset, centre = covariates.offset[k], covariates.centre[k]
         for s, group in enumerate(groups):
-            value = values[variable, s]
-            if group >= 0 and abs(value) < np.inf:
-                is_category = covariates.is_category[k]
-                place, x = covariates.offset[k] + (int(value) if is_category else 0), value - covariates.centre[k]
-                x = 1.0 if is_category else x
-                for kind in range(len(weights)):
-                    sums[group, place, kind, 0] += weights[kind, s]
-                    sums[group, place, kind, 1] += weights[kind, s] * x
-                    sums[group, place, kind, 2] += weights[kind, s] * x * x
+            if group >= 0 and abs(numbers[s]) < np.inf:
+                place, x = (offset + int(numbers[s]), 1.0) if is_category else (offset, numbers[s] - centre)
+                at = unsigned(9 * (group * places + place))
+                for weight in count[s], plain[s], weighted[s]:
+                    flat[at] += weight
+                    flat[at + unsigned(1)] += weight * x
+                    flat[at + unsigned(2)] += weight * x * x
+                    at += unsigned(3)

@@ -102,5 +102,5 @@ def changing_within_people(cohort: Cohort, covariates: Sequence[Expression]) -> 
 
 
 def _changes_within_people(batch: Batch, variables: list[int]) -> Array:
-    differs = np.abs(np.diff(batch.values[variables], axis=1)) > 0
-    return (differs & (np.diff(batch.person) == 0)).sum(axis=1)
+    goes_on = ~batch.opens[1:]
+    return np.array([(goes_on & (np.abs(np.diff(batch.values.of(own))) > 0)).sum() for own in variables])

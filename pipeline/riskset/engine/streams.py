@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+import duckdb
 import numpy as np
 
 from riskset.engine.database import Database, explained
@@ -13,10 +15,21 @@ from riskset.engine.templates import render
 if TYPE_CHECKING:
     import pyarrow as pa
 
+CHUNK_ROWS = 1 << 16
 
-def stream(db: Database, script: str, /, **values: Any) -> Iterator[pa.RecordBatch]:
-    with explained(script), db.connection.sql(render(script, **values)).to_arrow_reader() as reader:
+
+@contextmanager
+def stream(db: Database, script: str, /, **values: Any) -> Iterator[tuple[pa.Schema, Iterator[pa.RecordBatch]]]:
+    with explained(script), db.connection.sql(render(script, **values)).to_arrow_reader(CHUNK_ROWS) as reader:
+        yield reader.schema, _chunks(reader)
+
+
+def _chunks(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
+    try:
         yield from reader
+    except OSError as error:  # Arrow passes on only the text of DuckDB's error, which starts with its kind.
+        kind = str(error).partition(" Error")[0].title().replace(" ", "")
+        raise getattr(duckdb, f"{kind}Exception", duckdb.IOException)(str(error)) from None
 
 
 def columns_of(table: pa.Table) -> dict[str, np.ndarray]:

@@ -218,7 +218,7 @@ def _lines(paths: Paths, study: Study, sums: _Sums) -> tuple[_Lines, Array]:
     for name, (predictor, _, kind) in study.models.items():
         if kind != "outcome" and len(predictor.design):
             rows = first_rows(predictor.response.at_risk) if kind == "treatment" else batch
-            scores[units.searchsorted(rows.units), places[name]] = scores_of(rows, predictor)[0]
+            scores[units.searchsorted(rows.units), places[name]] = scores_of(rows, predictor)
     for name, own_units, lines in study.outcome.scores(paths, sums.crossed) if study.outcome else ():
         scores[units.searchsorted(own_units), places[name]] = lines
     direct = {}

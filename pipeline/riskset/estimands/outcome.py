@@ -14,10 +14,10 @@ from riskset.glm.compiled import compiled, unsigned
 from riskset.glm.design import Design, Positions
 from riskset.glm.flow import flow
 from riskset.glm.predictor import Predictor
+from riskset.glm.products import row_products, static_products
 from riskset.glm.profile import profiles
 from riskset.glm.response import Response
 from riskset.glm.reweighting import Reweighted
-from riskset.glm.scores import row_products, static_products
 from riskset.glm.sums import scores_of
 from riskset.plan.models import INTERVALS
 from riskset.risksets.cohort import Cohort, frozen_in_time, time_variables
@@ -69,8 +69,7 @@ class Outcome:
         rows, runs = self.rows, self.rows.runs(paths.batch)
         batch = rows.weighted(expansion := rows.expansion(paths, runs))
         for name, predictor in self.models.items():
-            lines, by_row = scores_of(batch, predictor)
-            yield name, batch.units, lines
+            yield name, batch.units, scores_of(batch, predictor, by_row := np.empty(batch.start[-1]))
             if rows.bounds != UNBOUNDED:
                 free = expansion.weights()[0]
                 by_row *= (rows.bounds[0] <= free) & (free <= rows.bounds[1])
@@ -82,10 +81,7 @@ class Outcome:
 def _cross_paths(
     paths: Paths, rows: OutcomeRows, runs: Runs, batch: Batch, design: Design, scores: Array
 ) -> Iterator[tuple[str, Array]]:
-    (x, places), (_, _, parameter, column, value) = (
-        design.of_spells(batch.values, slice(0, len(batch))),
-        design.positions,
-    )
+    (x, places), (_, _, parameter, column, value) = design.of_spells(batch.values), design.positions
     effects = scores * np.repeat(x[: design.varying], batch.lengths, axis=1) if design.varying > 1 else scores[None]
     items = Items(runs.origin, paths.batch.start[runs.spell], np.ones(len(batch), bool), runs.first, runs.start)
     for strategy, slopes in rows.slopes(paths):
@@ -105,19 +101,16 @@ def _cross_trials(
 ) -> Iterator[tuple[str, Array]]:
     """Many trials share a person's row. So their scores are added up by that row first, and each of its factors then
     meets the sum of all those that it is part of."""
-    own, later = np.zeros((2, len(design), len(paths.batch)))
-    spells = runs.spell, runs.start, *design.of_spells(batch.values, slice(0, len(batch)))
-    _add_by_row(spells, design.positions, scores, paths.batch.person, own, later)
-    onwards, arriving = own + later, np.roll(later, 1, axis=1)
+    onwards, arriving = np.zeros((len(paths.batch), len(design))), np.zeros((len(paths.batch) + 1, len(design)))
+    spells = runs.spell, runs.start, *design.of_spells(batch.values)
+    _add_by_row(spells, design.positions, scores, paths.batch.person, onwards, arriving)
     for _, slopes in rows.slopes(paths):
         products = partial(row_products, paths.batch, slopes.design)
-        if slopes.name not in rows.weighting.of_censoring:
-            # A trial has a row's factor of treatment if it comes there from the row before.
-            yield slopes.name, products(slopes.own, arriving).T
-        elif np.array_equal(slopes.own, slopes.passed_on):
-            yield slopes.name, products(slopes.own, onwards).T
-        else:
-            yield slopes.name, (products(slopes.own, own) + products(slopes.passed_on, later)).T
+        # A trial has a row's factor of treatment only if it comes there from the row before.
+        found = products(slopes.own, onwards if slopes.name in rows.weighting.of_censoring else arriving)
+        if slopes.passed_on is not slopes.own and (more := slopes.passed_on - slopes.own).any():
+            found += products(more, arriving[1:])
+        yield slopes.name, found.T
 
 
 @compiled
@@ -126,30 +119,35 @@ def _add_by_row(
     positions: Positions,
     scores: Array,
     person: Array,
-    own: Array,
-    later: Array,
+    onwards: Array,
+    arriving: Array,
 ) -> None:
-    """For each of the people's rows: the score of the trials' rows there, and that of their rows after it."""
+    """For each of the people's rows: the score, from there on, of the trials in it, and of those that began earlier."""
     (origin, start, x, places), (varying, shift, parameter, column, value) = spells, positions
+    static, timed = np.empty(len(x) - varying), unsigned(varying + shift)
     for s in range(len(origin)):
-        row, begin, length, total = unsigned(origin[s]), unsigned(start[s]), unsigned(start[s + 1] - start[s]), 0.0
-        for k in range(length):
-            total += scores[begin + k]
-        for slot in range(value.shape[1]):
-            for k in range(length):
-                part = scores[begin + k] * value[k, slot] * x[unsigned(column[k, slot]), s]
-                own[unsigned(parameter[k, slot]), row + k] += part
-                later[unsigned(parameter[k, slot]), row] -= part
-        for j in range(varying, len(x) + places.shape[1]):
-            place, times = (j, x[j, s]) if j < len(x) else (np.int64(places[s, j - len(x)]), 1.0)
-            if place >= 0:
-                into = unsigned(place + shift)
-                later[into, row] -= total * times
-                for k in range(length):
-                    own[into, row + k] += scores[begin + k] * times
-    # So far `later` holds, negated, the whole score of the trial that starts in each row.
-    for j in range(len(own)):
-        after = 0.0
-        for at in range(len(person) - 1, -1, -1):
-            passed, later[j, at] = after + own[j, at] + later[j, at], after
-            after = passed if at and person[at - 1] == person[at] else 0.0
+        row, begin = unsigned(origin[s]), unsigned(start[s])
+        for j in range(len(static)):
+            static[j] = x[varying + j, s]
+        total = 0.0
+        for k in range(unsigned(start[s + 1] - start[s])):
+            score = scores[begin + k]
+            total += score
+            for slot in range(value.shape[1]):
+                into, part = unsigned(parameter[k, slot]), score * value[k, slot] * x[unsigned(column[k, slot]), s]
+                onwards[row + k, into] += part
+                arriving[row, into] -= part
+            for j in range(unsigned(len(static))):
+                onwards[row + k, timed + j] += score * static[j]
+            for m in range(places.shape[1]):
+                if places[s, m] >= 0:
+                    onwards[row + k, places[s, m] + shift] += score
+                    arriving[row, places[s, m] + shift] -= score
+        for j in range(unsigned(len(static))):
+            arriving[row, timed + j] -= total * static[j]
+    # So far `onwards` has each row's own score, and `arriving`, negated, the whole score of its trial.
+    for at in range(len(person) - 1, -1, -1):
+        row, goes_on = unsigned(at), at > 0 and person[at - 1] == person[at]
+        for j in range(onwards.shape[1]):
+            onwards[row, j] += arriving[row + unsigned(1), j]
+            arriving[row, j] = arriving[row, j] + onwards[row, j] if goes_on else 0.0

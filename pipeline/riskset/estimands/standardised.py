@@ -3,21 +3,37 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from math import exp
+from typing import NamedTuple
 
 import numpy as np
 
 from riskset.engine.totals import Array
 from riskset.estimands.influence import Direct
 from riskset.estimands.outcome import Outcome
-from riskset.glm.batch import Batch, Batches
-from riskset.glm.compiled import compiled, unsigned
+from riskset.glm.batch import Batch, Batches, opening
+from riskset.glm.compiled import compiled, subroutine, unsigned
 from riskset.glm.design import Positions
 from riskset.glm.links import LOGIT
-from riskset.glm.predictor import BLOCK_ROWS
-from riskset.glm.response import Rows
-from riskset.glm.scores import static_products
+from riskset.glm.predictor import Block, Equation, Spells, block_at, block_size
+from riskset.glm.products import add_static_products
 from riskset.glm.sums import scores_of
 from riskset.weights.paths import Paths, Weighting
+
+FEWEST_PEOPLE = 32  # at a time
+
+
+class _Influence(NamedTuple):
+    """What one level's influence is made from, and then its sums."""
+
+    means: Array  # by step
+    lines: Array  # each person's unit
+    of_weights: Array  # [person, parameter of the treatment's models]
+    direct: Array  # [unit, step]
+    by_weights: Array  # [step, parameter]
+    gradients: Array  # [event, parameter, step]
+
+
+NO_INFLUENCE = _Influence._make([np.empty(0), np.empty(0, np.int64), *np.empty((3, 0, 0)), np.empty((0, 0, 0))])
 
 
 @dataclass(frozen=True)
@@ -75,46 +91,45 @@ class Standardised:
         are_alike = (self.outcome.rows.standing_in < 0).all() and len(self.outcome.rows.standing_in) and len(spells)
         return (spells[:1], weights[spells].sum(keepdims=True)) if are_alike else (spells, weights[spells])
 
-    def _under(self, batch: Batch, spells: Array, level: int | None) -> Iterator[tuple[slice, Batch, Array, Array]]:
-        """For a few people at a time: who, their rows, and by [step, person] their chance of being free
-        and the slope of that step's -log chance."""
-        length, values = len(self.intervals), self.outcome.rows.values(batch, spells, level)
-        for begin in range(0, len(spells), most := max(BLOCK_ROWS // length, 16)):
-            own = values[:, (who := slice(begin, begin + most))].copy()
-            nothing, first = np.zeros(own.shape[1], bool), np.full(own.shape[1], self.intervals.start, np.int32)
-            rows = replace(batch, first=first, start=np.arange(len(first) + 1) * length, values=own, length=None)
-            models, every = list(self.outcome.models.values()), Rows(first, first, nothing, nothing, nothing)
-            odds = np.empty((len(models), len(first), length))
-            for model, into in zip(models, odds, strict=True):
-                model.fill(rows, every, into.reshape(-1))
-            free, slopes = _multiply(models[0].link, odds)
-            yield who, rows, free, slopes
+    def _under(self, batch: Batch, spells: Array, weights: Array, level: int | None, influence: _Influence) -> Array:
+        """By step: the people's summed chances of being free."""
+        length, models = len(self.intervals), list(self.outcome.models.values())
+        first, values = (
+            np.full(len(spells), self.intervals.start, np.int32),
+            self.outcome.rows.values(batch, spells, level),
+        )
+        people, own = (
+            Spells(first, np.arange(len(spells) + 1) * length, first, values),
+            (
+                tuple(model.equation for model in models),
+                tuple(model.design.positions for model in models),
+            ),
+        )
+        size = max(block_size(0)[1] // (length * len(models)), FEWEST_PEOPLE)
+        return _follow(models[0].link, *own, people, weights, (size, size * length), np.zeros(self.shape[1]), influence)
 
     def _sums(self, batch: Batch) -> tuple[Array, float]:
         spells, weights = self._people(Paths(batch, self.outcome.rows.weighting))
-        sums = np.zeros(self.shape)
-        for into, level in zip(sums, self.levels, strict=True):
-            for who, _, free, _ in self._under(batch, spells, level):
-                into += free @ weights[who]
-        return sums, weights.sum()
+        return np.array([self._under(batch, spells, weights, own, NO_INFLUENCE) for own in self.levels]), weights.sum()
 
     def add(self, paths: Paths, gradients: Mapping[str, Array]) -> Iterator[Direct]:
         assert self.free is not None
         batch, (spells, weights), steps = paths.batch, self._people(paths), self.shape[1]
-        units, lines = np.unique(batch.unit[spells], return_inverse=True)
-        weights, of_weights = weights / self.population, self._of_weights(paths, spells)
+        opens, of_weights, models = opening(batch.unit[spells]), self._of_weights(paths, spells), self.outcome.models
+        given = np.cumsum(opens) - 1, np.hstack([np.empty((len(spells), 0)), *of_weights.values()])
         for curve, level in enumerate(self.levels):
-            direct, its = np.zeros((len(units), steps)), slice(curve * steps, (curve + 1) * steps)
-            for who, rows, free, slopes in self._under(batch, spells, level):
-                for name, own_lines in of_weights.items():
-                    gradients[name][:, its] += ((free - self.free[curve, :, None]) @ own_lines[who]).T
-                _add_direct(free, self.free[curve], weights[who], lines[who], direct)
-                for event, (name, model) in enumerate(self.outcome.models.items()):
-                    (x, places), static = model.design.of_spells(rows.values, slice(0, len(rows))), np.empty_like(free)
-                    own, into = (x, self.intervals.start, event, len(self.outcome.models)), gradients[name][:, its]
-                    _add_gradient(free, weights[who], slopes, *own, model.design.positions, static, into)
-                    into -= static_products(model.design, x, places, static.T)
-            yield Direct(curve, units, self._risks(direct.T).T)
+            direct, by_weights = np.zeros((opens.sum(), steps)), np.zeros((steps, given[1].shape[1]))
+            of_events = np.zeros((len(models), max(len(gradients[name]) for name in models), steps))
+            found = _Influence(self.free[curve], *given, direct, by_weights, of_events)
+            self._under(batch, spells, weights / self.population, level, found)
+            ends = np.cumsum([own.shape[1] for own in of_weights.values()], dtype=int)
+            by_model = [
+                *zip(models, of_events, strict=True),
+                *zip(of_weights, np.split(by_weights.T, ends), strict=False),
+            ]
+            for name, own in by_model:
+                gradients[name][:, curve * steps : (curve + 1) * steps] += own[: len(gradients[name])]
+            yield Direct(curve, batch.unit[spells[opens]], self._risks(direct.T).T)
 
     def _of_weights(self, paths: Paths, spells: Array) -> dict[str, Array]:
         """Under overlap, the gradient of each person's weight: it falls as the chance of their own treatment rises."""
@@ -123,7 +138,7 @@ class Standardised:
             return {}
         weights = -batch.weight * own.observed(own.chances) / self.population
         apart = replace(batch, unit=np.arange(len(batch)), count=np.ones(len(batch)), weight=weights)
-        return {name: scores_of(apart, model)[0][spells] for name, model in treatment.models.items()}
+        return {name: scores_of(apart, model)[spells] for name, model in treatment.models.items()}
 
     def outputs(self, curve: int, gradient: Array) -> Array:
         steps = self.shape[1]
@@ -132,74 +147,113 @@ class Standardised:
 
 
 @compiled
-def _multiply(link: int, odds: Array) -> tuple[Array, Array]:
-    events, people, intervals = odds.shape
-    free, slopes, so_far = (
-        np.empty((intervals * events, people)),
-        np.empty((intervals * events, people)),
-        np.ones(people),
-    )
+def _follow(
+    link: int,
+    equations: tuple[Equation, ...],
+    positions: tuple[Positions, ...],
+    people: Spells,
+    weights: Array,
+    size: tuple[int, int],
+    sums: Array,
+    influence: _Influence,
+) -> Array:
+    """A few people at a time, by [step, person]: their chance of being free, and the slope of its step's -log."""
+    for begin in range(0, len(weights), size[0]):
+        who = slice(begin, min(begin + size[0], len(weights)))
+        blocks = [block_at(own, people, begin, len(weights), size) for own in equations]
+        free, slopes = np.empty((len(sums), who.stop - begin)), np.empty((len(sums), who.stop - begin))
+        for event, block in enumerate(blocks):
+            _transpose(block.odds, event, len(blocks), slopes)
+        _multiply(link, weights[who], free, slopes, sums)
+        if len(influence.means):
+            for event, block in enumerate(blocks):
+                own = influence.gradients[event]
+                _add_gradient(block, positions[event], event, len(blocks), free, weights[who], slopes, own)
+            _add_direct(free, weights[who], influence, who)
+    return sums
+
+
+@subroutine
+def _transpose(odds: Array, event: int, events: int, steps: Array) -> None:
+    intervals = unsigned(len(steps) // events)
+    for t in range(intervals):
+        step = unsigned(events) * t + unsigned(event)
+        for i in range(unsigned(steps.shape[1])):
+            steps[step, i] = odds[i * intervals + t]
+
+
+@subroutine
+def _multiply(link: int, weights: Array, free: Array, slopes: Array, sums: Array) -> None:
+    """`slopes` come as odds."""
+    people, so_far = len(weights), np.ones(len(weights))
     for step in range(len(free)):
-        event, t = unsigned(step % events), unsigned(step // events)
-        for i in range(people):
-            slopes[step, i] = odds[event, i, t]
         for i in range(people if link == LOGIT else 0):
             staying = 1 / (1 + slopes[step, i])
             so_far[i] *= staying
-            free[step, i], slopes[step, i] = so_far[i], 1 - staying
+            slopes[step, i] = 1 - staying
         for i in range(people if link != LOGIT else 0):
             so_far[i] *= exp(-slopes[step, i])
-            free[step, i], slopes[step, i] = so_far[i], slopes[step, i] if so_far[i] else 0.0
-    return free, slopes
+            slopes[step, i] = slopes[step, i] if so_far[i] else 0.0
+        total = 0.0
+        for i in range(people):
+            free[step, i] = so_far[i]
+            total += weights[i] * so_far[i]
+        sums[step] += total
 
 
-@compiled
-def _add_direct(free: Array, means: Array, weights: Array, lines: Array, direct: Array) -> None:
-    begin = 0
+@subroutine
+def _add_direct(free: Array, weights: Array, influence: _Influence, who: slice) -> None:
+    """`free` loses its means."""
+    means, lines, direct, begin = influence.means, influence.lines[who], influence.direct, 0
+    for step in range(len(free)):
+        mean = means[step]
+        for i in range(len(lines)):
+            free[step, i] -= mean
     for end in range(1, len(lines) + 1):
         if end == len(lines) or lines[end] != lines[begin]:
             for step in range(len(free)):
                 total = 0.0
                 for i in range(unsigned(begin), unsigned(end)):
-                    total += weights[i] * (free[step, i] - means[step])
+                    total += weights[i] * free[step, i]
                 direct[lines[begin], step] += total
             begin = end
+    by_weights, found = influence.by_weights, np.dot(free, influence.of_weights[who])
+    for step in range(len(free)):
+        for k in range(found.shape[1]):
+            by_weights[step, k] += found[step, k]
 
 
-@compiled
+@subroutine
 def _add_gradient(
+    block: Block,
+    positions: Positions,
+    event: int,
+    events: int,
     free: Array,
     weights: Array,
     slopes: Array,
-    x: Array,
-    first: int,
-    event: int,
-    events: int,
-    positions: Positions,
-    static: Array,
     gradient: Array,
 ) -> None:
-    """Of one event's parameters of time. `static` is what a static column's falls by, per unit of that column.
-
-    People are the innermost loop, and `so_far` is the gradient of -log(free).
-    """
-    (varying, shift, parameter, column, value), people = positions, len(weights)
+    """Of one event's parameters. People are the innermost loop, and `so_far` is the gradient of -log(free)."""
+    (varying, shift, parameter, column, value), people, x = positions, len(weights), block.x
     so_far, total, own, reach = np.zeros((varying + shift, people)), np.zeros(people), np.empty(people), 0
+    static = np.empty(free.shape)  # what a static column's sums move by, per unit of that column
     for step in range(len(free)):
         if step % events == event:
-            t = step // events
+            t = block.first[0] + step // events
             for i in range(people):
                 total[i] += slopes[step, i]
             for slot in range(value.shape[1]):
-                k, j, times = parameter[first + t, slot], column[first + t, slot], value[first + t, slot]
+                k, j, times = parameter[t, slot], column[t, slot], value[t, slot]
                 reach = max(reach, k + 1)
                 for i in range(people):
                     so_far[k, i] += slopes[step, i] * times * x[j, i]
         for i in range(people):
-            own[i] = weights[i] * free[step, i]
+            own[i] = -weights[i] * free[step, i]
             static[step, i] = own[i] * total[i]
         for k in range(reach):
             product = 0.0
             for i in range(people):
                 product += own[i] * so_far[k, i]
-            gradient[k, step] -= product
+            gradient[k, step] += product
+    add_static_products(positions, x, block.places, static.T, gradient)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from riskset.engine.totals import Array
+from riskset.glm.values import Values
 
 T = TypeVar("T")
 
@@ -58,7 +59,7 @@ class Batch:
     first: Array
     start: Array
     outcome: Array  # how the last interval ends: k for the k-th cause, -k for the k-th event, else 0
-    values: Array  # one row per variable; NaN is missing, and a category is its level's number
+    values: Values
     facts: Mapping[str, Array]  # what responses are made of
     count: Array  # how many people share this path
     weight: Array  # their summed weight
@@ -100,12 +101,13 @@ class Batch:
         if chosen is None or chosen.all():
             return self if self.start[-1] == len(self) else replace(self, start=np.arange(len(self) + 1))
         spells = (chosen > 0).nonzero()[0]
-        own: dict[str, Any] = {name: one.take(spells, axis=-1) for name, one in self._by_spell.items()}
+        own: dict[str, Any] = {name: one.take(spells) for name, one in self._by_spell.items()}
         return Batch(
             **own,
+            values=self.values.at(spells),
             is_spread=self.is_spread,
             start=np.arange(len(spells) + 1),
-            facts={name: own[spells] for name, own in self.facts.items()},
+            facts={name: own.take(spells) for name, own in self.facts.items()},
         )
 
     @property
@@ -123,10 +125,9 @@ class Batch:
         cuts = opens[most_units::most_units]
         observed = self.stretches.split(whole[cuts], self.is_spread) if self.stretches else [None] * (len(cuts) + 1)
         for (begin, end), stretches in zip(pairwise([0, *cuts, len(self)]), observed, strict=True):
-            own: dict[str, Any] = {
-                name: np.ascontiguousarray(one[..., begin:end]) for name, one in self._by_spell.items()
-            }
+            own: dict[str, Any] = {name: one[begin:end] for name, one in self._by_spell.items()}
             own |= {
+                "values": self.values.at(slice(begin, end)),
                 "start": self.start[begin : end + 1] - self.start[begin],
                 "stretches": stretches,
                 "is_spread": self.is_spread,

@@ -1,86 +1,110 @@
 """Weighted sums of products of a block's columns, by interval."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from riskset.engine.totals import Array
-from riskset.glm.compiled import compiled, unsigned
+from riskset.glm.compiled import subroutine, unsigned
 
 LONG_SPELL, FEW_COLUMNS = 12, 2
 DENSE_SHARE = 0.2  # of a matrix, from which BLAS on all of it is faster than a loop over that share
 
 
-class IntervalSums:
+class IntervalSums(NamedTuple):
     """total[t, j, k] is the sum of weight * x[j] * x[k] for j < depth; for a coded place k, of weight * x[j].
 
     The innermost loop should be the longest, so short spells and long ones are summed in two layouts.
     """
 
-    def __init__(self, intervals: int, depth: int, width: int) -> None:
-        self._short, self._long = np.zeros((intervals, depth, width)), np.zeros((depth, width, intervals))
+    short: Array
+    long: Array
+    dense_share: float
 
-    def add(self, first: Array, start: Array, fitted: Array, weights: Array, x: Array, places: Array) -> None:
-        begin, end = first.min(), (first + fitted).max()
-        is_dense = len(x) > FEW_COLUMNS and fitted.sum() > DENSE_SHARE * len(first) * (end - begin)
-        if is_dense:
-            by_spell = np.zeros((len(first), end - begin))
-            _lay_out(first - begin, start, fitted, weights, by_spell)
-            for own, into in zip(x, self._long, strict=False):
-                into[: len(x), begin:end] += (x * own) @ by_spell
-        _add(first, start, fitted, weights, x, places, 0 if is_dense else len(x), (self._short, self._long))
+    @classmethod
+    def empty(cls, intervals: int, depth: int, width: int) -> "IntervalSums":
+        return cls(np.zeros((intervals, depth, width)), np.zeros((depth, width, intervals)), float(DENSE_SHARE))
 
     @property
     def total(self) -> Array:
-        return self._short + self._long.transpose(2, 0, 1)
+        return self.short + self.long.transpose(2, 0, 1)
 
 
-@compiled
-def _lay_out(first: Array, start: Array, fitted: Array, weights: Array, by_spell: Array) -> None:
+@subroutine
+def add_by_interval(
+    sums: IntervalSums, first: Array, start: Array, fitted: Array, weights: Array, x: Array, places: Array
+) -> None:
+    (short, long, dense_share), begin, end, rows = sums, np.int64(first[0]), 0, 0
     for s in range(len(first)):
-        t, row = unsigned(first[s]), unsigned(start[s])
+        begin, end, rows = min(begin, first[s]), max(end, first[s] + fitted[s]), rows + fitted[s]
+    if start[-1] - start[0] == len(first) and len(long) <= FEW_COLUMNS:
+        _add_single_rows(first, fitted, weights[start[0] :], x, long)
+    elif len(x) > FEW_COLUMNS and rows > dense_share * len(first) * (end - begin) >= 0:
+        _add_matrix(first, start, fitted, weights, x, begin, end, long)
+    else:
+        _add_spells(first, start, fitted, weights, x, short, long)
+    for s in range(len(first) if places.size else 0):
+        t, row, length = unsigned(first[s]), unsigned(start[s]), unsigned(fitted[s])
+        for j in range(len(long)):
+            own = x[j, s]
+            for m in range(places.shape[1] if own != 0 else 0):
+                if places[s, m] < 0:
+                    break
+                place = unsigned(places[s, m])
+                if length == 1:
+                    short[t, j, place] += own * weights[row]
+                else:
+                    for k in range(length):
+                        long[j, place, t + k] += own * weights[row + k]
+
+
+@subroutine
+def _add_single_rows(first: Array, fitted: Array, weights: Array, x: Array, long: Array) -> None:
+    weighted = np.empty(len(first))
+    for j in range(len(long)):
+        for s in range(len(first)):
+            weighted[s] = weights[s] * x[j, s] if fitted[s] else 0.0
+        for column in range(len(x)):
+            for s in range(len(first)):
+                long[j, column, unsigned(first[s])] += weighted[s] * x[column, s]
+
+
+@subroutine
+def _add_matrix(
+    first: Array, start: Array, fitted: Array, weights: Array, x: Array, begin: int, end: int, long: Array
+) -> None:
+    by_spell, scaled = np.zeros((len(first), end - begin)), np.empty(x.shape)
+    for s in range(len(first)):
+        t, row = unsigned(first[s] - begin), unsigned(start[s])
         for k in range(unsigned(fitted[s])):
             by_spell[s, t + k] = weights[row + k]
+    for j in range(len(long)):
+        for column in range(len(x)):
+            for s in range(len(first)):
+                scaled[column, s] = x[column, s] * x[j, s]
+        products = np.dot(scaled, by_spell)
+        for column in range(len(x)):
+            for k in range(unsigned(end - begin)):
+                long[j, column, unsigned(begin) + k] += products[column, k]
 
 
-@compiled
-def _add(
-    first: Array,
-    start: Array,
-    fitted: Array,
-    weights: Array,
-    x: Array,
-    places: Array,
-    dense: int,
-    sums: tuple[Array, Array],
-) -> None:
-    """Of the coded places, and the first `dense` columns."""
-    (short, long), depth, spell = sums, len(sums[1]), np.empty(len(x))
-    if start[-1] - start[0] == len(first) and depth <= FEW_COLUMNS:  # With one row each, the spells are the longest.
-        row, weighted = unsigned(start[0]), np.empty(len(first))
-        for j in range(depth):
-            for s in range(unsigned(len(first))):
-                weighted[s] = weights[row + s] * x[j, s] if fitted[s] else 0.0
-            for column in range(dense):
-                for s in range(len(first)):
-                    long[j, column, unsigned(first[s])] += weighted[s] * x[column, s]
-        dense = 0
-    for s in range(len(first) if dense or places.size else 0):
+@subroutine
+def _add_spells(first: Array, start: Array, fitted: Array, weights: Array, x: Array, short: Array, long: Array) -> None:
+    spell = np.empty(len(x))
+    for s in range(len(first)):
         t, row, length = unsigned(first[s]), unsigned(start[s]), unsigned(fitted[s])
-        for column in range(dense if length else 0):
+        for column in range(len(x) if length else 0):
             spell[column] = x[column, s]
-        for j in range(depth):
+        for j in range(len(long) if length else 0):
             if x[j, s] == 0:
                 continue
-            if length < max(LONG_SPELL, dense):
+            if length < max(LONG_SPELL, len(x)):
                 for k in range(length):
                     own = weights[row + k] * x[j, s]
-                    for column in range(dense):
+                    for column in range(len(x)):
                         short[t + k, j, column] += own * spell[column]
             else:
-                for column in range(dense):
-                    own = x[j, s] * x[column, s]
+                for column in range(len(x)):
+                    own = x[j, s] * spell[column]
                     for k in range(length):
                         long[j, column, t + k] += own * weights[row + k]
-            for m in range(places.shape[1]):
-                place, own = places[s, m], x[j, s]
-                for k in range(length if place >= 0 else unsigned(0)):
-                    long[j, unsigned(place), t + k] += own * weights[row + k]

@@ -2,18 +2,26 @@
 
 from collections.abc import Sequence
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
 from riskset.engine.totals import Array
-from riskset.glm.compiled import compiled
+from riskset.glm.compiled import subroutine, unsigned
 from riskset.glm.terms import Space, Term
+from riskset.glm.values import NO_CODE, Values
+
+
+class CellRecipe(NamedTuple):
+    offsets: Array
+    strides: Array  # for each factor that is not of time: its term, its variable and its stride
+    of_time: Array
 
 
 class Cells:
     """Numbers the cells of several terms, one term after another.
 
-    A row's cell in term m is `of_spells(...)[s, m] + of_time[m, t]`.
+    A row's cell in term m is `cells_in(...)[m, s] + of_time[m, t]`.
     """
 
     def __init__(self, terms: Sequence[Term], space: Space) -> None:
@@ -30,7 +38,7 @@ class Cells:
                     self.of_time[number] += stride * space.of_time[factor.variables[0]].astype(np.int32)
                 else:
                     self.strides.append((number, space.index[factor.variables[0]], stride))
-        self._strides = np.array(self.strides, np.int64).reshape(-1, 3)
+        self.recipe = CellRecipe(self.offsets, np.array(self.strides, np.int64).reshape(-1, 3), self.of_time)
 
     def __len__(self) -> int:
         return int(self.offsets[-1])
@@ -41,21 +49,22 @@ class Cells:
     def number(self, term: int, levels: Sequence[int]) -> int:
         return int(self.offsets[term] + (np.ravel_multi_index(tuple(levels), self.shapes[term]) if levels else 0))
 
-    def of_spells(self, values: Array, spells: slice) -> Array:
-        cells = np.empty((spells.stop - spells.start, len(self.terms)), np.int32)
-        if self.terms:
-            _number_cells(values, spells.start, self.offsets, self._strides, cells)
-        return cells
 
-
-@compiled
-def _number_cells(values: Array, first_spell: int, offsets: Array, strides: Array, cells: Array) -> None:
-    for s in range(len(cells)):
-        for term in range(cells.shape[1]):
-            cells[s, term] = offsets[term]
+@subroutine
+def cells_in(recipe: CellRecipe, values: Values, begin: int, end: int) -> Array:
+    """By [term, spell]. A missing value counts as the first level."""
+    (offsets, strides, _), (numbers, codes, rows), size = recipe, values, unsigned(end - begin)
+    cells, first = np.empty((len(offsets) - 1, end - begin), np.int32), unsigned(begin)
+    for term in range(len(cells)):
+        offset = offsets[term]
+        for s in range(size):
+            cells[term, s] = offset
     for k in range(len(strides)):
-        term, stride = strides[k, 0], strides[k, 2]
-        levels = values[strides[k, 1], first_spell:]
-        for s in range(len(cells)):
-            if 0 < levels[s] < np.inf:
-                cells[s, term] += stride * int(levels[s])
+        term, row, stride = strides[k, 0], rows[strides[k, 1]], np.int32(strides[k, 2])
+        for s in range(size if row >= 0 else unsigned(0)):
+            level = numbers[row, first + s]
+            cells[term, s] += stride * np.int32(level if 0 < level < np.inf else 0.0)
+        for s in range(size if row < 0 else unsigned(0)):
+            code = codes[~row, first + s]
+            cells[term, s] += stride * np.int32(code) * (code != NO_CODE)
+    return cells

@@ -2,14 +2,25 @@
 
 from collections.abc import Sequence
 from math import hypot, prod
+from typing import NamedTuple
 
 import numpy as np
 
 from riskset.engine.totals import Array
 from riskset.glm.compiled import compiled
 from riskset.glm.terms import NUMERIC, Indicator, Space
+from riskset.glm.values import Values, numbers_in
 
 Column = tuple[Indicator, ...]
+
+
+class ColumnRecipe(NamedTuple):
+    """Column j is the product of the factors from ends[j] to ends[j + 1], each a variable and a level."""
+
+    ends: Array
+    factors: Array
+    centres: Array
+    spreads: Array
 
 
 class Columns:
@@ -26,31 +37,27 @@ class Columns:
             else:
                 self.spreads[j] = prod(hypot(scale.centre, scale.spread) or 1 for scale in scales)
             self.reach = max(self.reach, prod(scale.reach for scale in scales) / self.spreads[j])
-        self._ends = np.cumsum([0, *map(len, columns)])
         factors = [(space.index[variable], level) for column in columns for variable, level in column]
-        self._factors = np.array(factors, np.int64).reshape(-1, 2)
+        ends = np.cumsum([0, *map(len, columns)])
+        self.recipe = ColumnRecipe(ends, np.array(factors, np.int64).reshape(-1, 2), self.centres, self.spreads)
 
     def __len__(self) -> int:
         return len(self.columns)
 
-    def of_spells(self, values: Array, spells: slice) -> Array:
-        """By [column, spell], so that loops over spells are vectorised. What is missing becomes 0, to spoil no sum."""
-        x = np.empty((len(self), spells.stop - spells.start))
-        _fill_columns(values, spells.start, self._ends, self._factors, self.centres, self.spreads, x)
-        return x
-
 
 @compiled
-def _fill_columns(
-    values: Array, first_spell: int, ends: Array, factors: Array, centres: Array, spreads: Array, x: Array
-) -> None:
+def columns_in(recipe: ColumnRecipe, values: Values, begin: int, end: int) -> Array:
+    """By [column, spell], so that loops over spells are vectorised. What is missing becomes 0, to spoil no sum."""
+    ends, factors, centres, spreads = recipe
+    x = np.empty((len(centres), end - begin))
     for j in range(len(x)):
         into, centre = x[j], centres[j]
         if ends[j] == ends[j + 1]:
             into[:] = 1
         for k in range(ends[j], ends[j + 1]):
-            variable, level = values[factors[k, 0], first_spell:], factors[k, 1]
+            variable, level = numbers_in(values, factors[k, 0], begin, end), factors[k, 1]
             is_first, scale = k == ends[j], 1 / spreads[j]
             for s in range(len(into)):
                 factor = variable[s] - centre if level == NUMERIC else variable[s] == level
                 into[s] = (scale if is_first else into[s]) * factor if abs(variable[s]) < np.inf else 0
+    return x

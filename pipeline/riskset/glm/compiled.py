@@ -7,7 +7,9 @@ from zlib import crc32
 
 import numba
 import numpy as np
+import scipy.linalg.cython_blas  # which the loops multiply matrices with: its threads can be limited once it is loaded
 import scipy.special
+from numba.extending import register_jitable
 
 # Division follows IEEE instead of raising, and sums may be regrouped into vector instructions.
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc"}}
@@ -31,9 +33,21 @@ def compiled(loop: Callable[..., Any]) -> Callable[..., Any]:
         return numba.njit(loop, **OPTIONS)
 
 
-def inlined(step: Callable[..., Any]) -> Callable[..., Any]:
-    """For a step of a compiled loop."""
-    return numba.njit(step, forceinline=True, **OPTIONS)
+def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For what only compiled loops call. It needs no way in from Python, and so compiles faster."""
+    return register_jitable(**OPTIONS)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a step of an inner loop."""
+    return register_jitable(forceinline=True, **OPTIONS)(function)
+
+
+@inlined
+def copy_into(whole: Any, begin: int, part: Any) -> None:
+    """Assigning to a slice takes seconds to compile, and runs slower."""
+    for k in range(unsigned(len(part))):
+        whole[unsigned(begin) + k] = part[k]
 
 
 @compiled

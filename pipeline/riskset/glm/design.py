@@ -4,7 +4,7 @@ A row's linear predictor is  sum_j x[j, s] * effect[t, j]  +  sum_j x[j, s] * sl
 
 - *varying* columns have an effect in each interval. Column 0 is constant, so its effect is the baseline.
 - *static* columns have one slope.
-- *coded* terms are made of categories alone. They are looked up, and never become columns.
+- *coded* terms are made of categories alone, or are rare flags. They are looked up, and never become columns.
 
 The fit works on standardised parameters, in that order. `to_raw` gives them as the user wrote them.
 """
@@ -16,9 +16,11 @@ from typing import NamedTuple
 import numpy as np
 
 from riskset.engine.totals import Array
-from riskset.glm.cells import Cells
-from riskset.glm.columns import Column, Columns
+from riskset.glm.cells import CellRecipe, Cells, cells_in
+from riskset.glm.columns import Column, ColumnRecipe, Columns, columns_in
+from riskset.glm.compiled import compiled, unsigned
 from riskset.glm.terms import INTERVAL, NUMERIC, Parameter, Space, Term, has_interval_intercepts
+from riskset.glm.values import Values
 
 NEGLIGIBLE = 1e-10
 NEVER = -300.0  # as a linear predictor
@@ -34,6 +36,14 @@ class Positions(NamedTuple):
     value: Array  # and its function of t
 
 
+class Recipe(NamedTuple):
+    """How a spell's variables become its columns, and its places after those."""
+
+    columns: ColumnRecipe
+    cells: CellRecipe
+    places: Array  # of each cell; -1 for a reference
+
+
 class Design:
     def __init__(
         self,
@@ -47,14 +57,17 @@ class Design:
         self.terms, self.live = terms, live
         timed = {(), *(parameter.of_spell for parameter in parameters if parameter.of_time)}
         varying: dict[Column, list[Parameter]] = {(): []}
-        static, coded = [], []
+        static, flags, coded = [], [], []
         for parameter in parameters:
             if parameter.of_spell in timed:
                 varying.setdefault(parameter.of_spell, []).append(parameter)
             elif all(level != NUMERIC for _, level in parameter.of_spell):
                 coded.append(parameter)
+            elif [f.binary and f.variables[0] in space.flags for f in terms[parameter.term]] == [True]:
+                flags.append(parameter)
             else:
                 static.append(parameter)
+        coded = flags + coded
         self.parameters = [*(p for block in varying.values() for p in block), *static, *coded]
         position = {parameter: k for k, parameter in enumerate(self.parameters)}
         self.as_written = np.array([position[parameter] for parameter in parameters], np.int64)
@@ -70,6 +83,7 @@ class Design:
         self._absorbed = absorbed
         self.positions = self._lay_out_time(space, standardised)
         self._lay_out_codes(coded, space)
+        self.recipe = Recipe(self.columns.recipe, self.cells.recipe, self.places)
         self.bases = []  # large, and a design is sent to every worker in every pass
 
     def __len__(self) -> int:
@@ -84,9 +98,10 @@ class Design:
         """The parameters whose indicators, between them, cover every row once."""
         return slice(self.live.sum() if has_interval_intercepts(self.terms) else 1)
 
-    def of_spells(self, values: Array, spells: slice) -> tuple[Array, Array]:
-        """Their columns, and their places in the coded terms."""
-        return self.columns.of_spells(values, spells), self.places[self.cells.of_spells(values, spells)]
+    def of_spells(self, values: Values) -> tuple[Array, Array]:
+        """Their columns and their places."""
+        size = values.numbers.shape[1]
+        return columns_in(self.recipe.columns, values, 0, size), places_in(self.recipe, values, 0, size)
 
     def effects(self, beta: Array) -> Array:
         """effect[t, j] of the varying columns."""
@@ -158,7 +173,28 @@ class Design:
         self.width = len(self.columns) + len(coded)
         for number, (term, members) in enumerate(zip(self.cells.terms, by_term.values(), strict=True)):
             for place, levels in members:
-                self.places[self.cells.number(number, [levels[factor.variables[0]] for factor in term])] = place
+                cell = [1 if factor.binary else levels[factor.variables[0]] for factor in term]
+                self.places[self.cells.number(number, cell)] = place
+
+
+@compiled
+def places_in(recipe: Recipe, values: Values, begin: int, end: int) -> Array:
+    """A line for each spell, in rising order and filled up with -1. Most flags are 0, and so take no room."""
+    cells, places = cells_in(recipe.cells, values, begin, end), recipe.places
+    found, most = np.full((end - begin, len(cells)), -1, np.int32), 0
+    for s in range(unsigned(len(found) if len(cells) else 0)):
+        used = 0
+        for term in range(unsigned(len(cells))):
+            place = found[s, unsigned(used)] = places[unsigned(cells[term, s])]
+            used += place >= 0
+        most = max(most, used)
+    if most == len(cells):
+        return found
+    kept = np.empty((len(found), most), np.int32)
+    for s in range(len(kept)):
+        for k in range(most):
+            kept[s, k] = found[s, k]
+    return kept
 
 
 def is_per_interval(parameters: Sequence[Parameter]) -> bool:

@@ -9,12 +9,14 @@ import numpy as np
 
 from riskset.engine.totals import Array
 from riskset.glm.batch import Batch, Batches
-from riskset.glm.cells import Cells
+from riskset.glm.cells import CellRecipe, Cells, cells_in
 from riskset.glm.compiled import compiled, unsigned
 from riskset.glm.response import Response, Rows
 from riskset.glm.terms import INTERVAL, Factor, Space, Term, spanned
+from riskset.glm.values import Values
 
 NO_LIMIT = np.iinfo(np.int32).max
+SPELLS_AT_A_TIME, FEW_CELLS = 512, 4
 
 
 class Limit(NamedTuple):
@@ -33,11 +35,6 @@ class LimitTable:
         self.verdicts = np.full(len(self.cells), NO_LIMIT, np.int32)
         for rank, limit in enumerate(limits):
             self.verdicts[self.cells.number(numbers.index(limit.term), limit.levels)] = 2 * rank + limit.hazard
-
-    def apply(self, batch: Batch, spells: slice, start: Array, odds: Array) -> None:
-        if self.limits:
-            cells = self.cells.of_spells(batch.values, spells)
-            _apply_limits(batch.first[spells], start, cells, self.cells.of_time, self.verdicts, odds)
 
 
 @dataclass(frozen=True)
@@ -99,54 +96,70 @@ def _has_indicator(term: Term, levels: Sequence[int], terms: Sequence[Term]) -> 
 
 
 def _tabulate(batch: Batch, response: Response, cells: Cells, limits: LimitTable) -> Array:
-    spells, odds = slice(0, len(batch)), np.ones(batch.start[-1] if limits.limits else 0)
-    limits.apply(batch, spells, batch.start, odds)
-    live = (odds == 1).astype(float)
-    if batch.row_weights is not None:
-        live = batch.row_weights * (live if limits.limits else 1)
-    rows, counts = response.rows(batch), np.zeros((2, len(cells)))
-    placed = cells.of_spells(batch.values, spells), cells.of_time, cells.timed
-    _count_cells(batch.first, batch.start, rows, batch.weight, live, placed, counts)
+    live = np.empty(0) if batch.row_weights is None else batch.row_weights
+    if limits.limits:
+        odds = np.ones(batch.start[-1])
+        apply_limits(limits.cells.recipe, limits.verdicts, batch.values, 0, batch.first, batch.start, odds)
+        live = (odds == 1) * (1.0 if batch.row_weights is None else live)
+    counts, spells = np.zeros((2, len(cells))), (batch.first, batch.start, batch.weight)
+    _count_cells(spells, batch.values, response.rows(batch), live, cells.recipe, cells.timed, counts)
     return counts.T
 
 
 @compiled
-def _apply_limits(first: Array, start: Array, cells: Array, of_time: Array, verdicts: Array, odds: Array) -> None:
+def apply_limits(
+    recipe: CellRecipe, verdicts: Array, values: Values, begin: int, first: Array, start: Array, odds: Array
+) -> None:
+    """To the spells from `begin` on."""
+    cells, of_time = cells_in(recipe, values, begin, begin + len(first)), recipe.of_time
     for s in range(len(first)):
         for k in range(start[s + 1] - start[s]):
             verdict = NO_LIMIT
-            for m in range(cells.shape[1]):
-                verdict = min(verdict, verdicts[cells[s, m] + of_time[m, first[s] + k]])
+            for m in range(len(cells)):
+                verdict = min(verdict, verdicts[cells[m, s] + of_time[m, first[s] + k]])
             if verdict != NO_LIMIT:
                 odds[start[s] + k] = np.inf if verdict % 2 else 0.0
 
 
 @compiled
 def _count_cells(
-    first: Array,
-    start: Array,
+    spells: tuple[Array, Array, Array],
+    values: Values,
     rows: Rows,
-    weight: Array,
     live: Array,
-    placed: tuple[Array, Array, Array],
+    recipe: CellRecipe,
+    timed: Array,
     counts: Array,
 ) -> None:
     """The weight of the 0s and of the 1s in each cell. `live` multiplies each row's, unless it is empty."""
-    (cells, of_time, timed), fitted, ones = placed, rows.fitted, rows.ones
-    for s in range(len(first)):
-        row, t, is_one = unsigned(start[s]), unsigned(first[s]), ones[s] and fitted[s] > 0
-        w, last, zeros = weight[s], unsigned(fitted[s] - is_one), 0.0
-        one = w * (live[row + last] if len(live) else 1) if is_one else 0.0
-        for m in range(len(timed)):
-            if timed[m]:
-                cell, zeros = cells[s, m], 0.0
+    (first, start, weight), (offsets, _, of_time), fitted, is_one = spells, recipe, rows.fitted, rows.ones
+    by_spell = np.empty((2, SPELLS_AT_A_TIME))
+    for begin in range(0, len(first), SPELLS_AT_A_TIME):
+        cells = cells_in(recipe, values, begin, min(begin + SPELLS_AT_A_TIME, len(first)))
+        size = unsigned(cells.shape[1])
+        for m in timed.nonzero()[0]:
+            for i in range(size):
+                s = unsigned(begin) + i
+                row, t, ones = unsigned(start[s]), unsigned(first[s]), is_one[s] and fitted[s] > 0
+                w, last, cell, zeros = weight[s], unsigned(fitted[s] - ones), cells[m, i], 0.0
                 for k in range(last):
                     own = w * live[row + k] if len(live) else w
                     counts[0, unsigned(cell + of_time[m, t + k])] += own
                     zeros += own
-                if is_one:
-                    counts[1, cell + of_time[m, t + last]] += one
-        for m in range(len(timed)):
-            if not timed[m]:
-                counts[0, unsigned(cells[s, m])] += zeros
-                counts[1, unsigned(cells[s, m])] += one
+                by_spell[0, i], by_spell[1, i] = zeros, 0.0
+                if ones:
+                    by_spell[1, i] = w * live[row + last] if len(live) else w
+                    counts[1, cell + of_time[m, t + last]] += by_spell[1, i]
+        for m in (~timed).nonzero()[0]:
+            # With few cells, each addition would wait for the one before.
+            few = offsets[m + 1] - offsets[m] <= FEW_CELLS
+            for cell in range(offsets[m], offsets[m + 1] if few else 0):
+                zeros = one = 0.0
+                for i in range(size):
+                    is_in = np.float64(cells[m, i] == cell)
+                    zeros, one = zeros + is_in * by_spell[0, i], one + is_in * by_spell[1, i]
+                counts[0, cell] += zeros
+                counts[1, cell] += one
+            for i in range(unsigned(0) if few else size):
+                counts[0, unsigned(cells[m, i])] += by_spell[0, i]
+                counts[1, unsigned(cells[m, i])] += by_spell[1, i]

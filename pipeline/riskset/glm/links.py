@@ -3,18 +3,18 @@
 Odds of exactly 0 or infinity mark a row at an exact limit; fitted odds never reach them.
 """
 
-from math import expm1, log, log1p
+from math import expm1, log
 from typing import NamedTuple
 
 import numpy as np
 
 from riskset.engine.totals import Array
-from riskset.glm.compiled import compiled, inlined, unsigned
+from riskset.glm.compiled import compiled, inlined, subroutine, unsigned
 from riskset.glm.elementary import logarithm
 
 LOGIT, CLOGLOG, EXPONENTIAL = range(3)
 LINKS = {"logit": LOGIT, "cloglog": CLOGLOG, "exponential": EXPONENTIAL}
-SHORT_RUN = 8
+SHORT_RUN, LONGEST_PRODUCT, SMALLEST_PRODUCT = 8, 256, 1e-250
 
 
 class Observed(NamedTuple):
@@ -67,32 +67,7 @@ def log_staying_slope(link: int, staying: Array) -> Array:
     return 1 - staying if link == LOGIT else -np.log(staying)
 
 
-@inlined
-def _logit_by_row(observed: Observed, odds: Array, score: Array, information: Array) -> float:
-    """One long loop, for runs that are too short to vectorise or whose rows differ in weight."""
-    (_, start, fitted, ones, weight, _, row_weights), total = observed, 0.0
-    weights, responses = score, information  # until those are known
-    if len(odds) == len(fitted):
-        for s in range(len(fitted)):
-            weights[s], responses[s] = weight[s] * (fitted[s] > 0), ones[s]
-    else:
-        for s in range(len(fitted)):
-            w, begin, end = weight[s], unsigned(start[s]), unsigned(start[s] + fitted[s])
-            for row in range(begin, end):
-                weights[row] = w
-            if ones[s] and fitted[s] > 0:
-                responses[end - unsigned(1)] = 1
-    for row in range(len(row_weights)):
-        weights[row] *= row_weights[row]
-    for row in range(len(odds)):
-        w, is_one, stay = score[row], information[row] > 0, 1 / (1 + odds[row])
-        hazard = odds[row] * stay if stay > 0 else 1.0
-        total += w * logarithm(1.0 if w == 0 else hazard if is_one else stay)
-        score[row], information[row] = w * (stay if is_one else -hazard), w * hazard * stay
-    return total
-
-
-@compiled
+@subroutine
 def likelihood(
     link: int, expected: bool, observed: Observed, lengths: Array, odds: Array, score: Array, information: Array
 ) -> float:
@@ -100,46 +75,108 @@ def likelihood(
 
     The information is the observed one, which Newton's method needs, or else the `expected` one.
     """
-    first, start, fitted, ones, weight, exposure, row_weights = observed
-    if link == LOGIT and (len(row_weights) or len(odds) < SHORT_RUN * len(first)):
-        return _logit_by_row(observed, odds, score, information)
+    weights = np.empty(len(odds))
+    _weigh_rows(observed, weights)
+    if link == LOGIT:
+        return _logit(observed, weights, odds, score, information)
+    return _rates(link, expected, observed, lengths, weights, odds, score, information)
+
+
+@inlined
+def _are_equal(weight: Array) -> bool:
+    others = 0
+    for s in range(len(weight)):
+        others += weight[s] != weight[0]
+    return others == 0
+
+
+@subroutine
+def _weigh_rows(observed: Observed, weights: Array) -> None:
+    """0 for a row that is not fitted. The end of a short loop is hard to foresee, so those are avoided."""
+    _, start, fitted, _, weight, _, row_weights = observed
+    if len(weights) == len(fitted):
+        for s in range(len(fitted)):
+            weights[s] = weight[s] * (fitted[s] > 0)
+    else:
+        weights[:], are_equal = weight[0], _are_equal(weight)
+        for s in range(len(fitted)):
+            begin, end = unsigned(start[s]), unsigned(start[s] + fitted[s])
+            for row in range(end if are_equal else begin, end):
+                weights[row] = weight[s]
+            for row in range(end, unsigned(start[s + 1])):
+                weights[row] = 0
+    for row in range(len(row_weights)):
+        weights[row] *= row_weights[row]
+
+
+@subroutine
+def _logit(observed: Observed, weights: Array, odds: Array, score: Array, information: Array) -> float:
+    """Every row is first taken for a 0, in one long loop."""
+    (_, start, fitted, ones, weight, _, row_weights), chances, total = observed, np.empty(len(odds)), 0.0
+    for row in range(len(odds)):
+        w, stay = weights[row], 1 / (1 + odds[row])
+        hazard = odds[row] * stay if stay > 0 else 1.0
+        chances[row], score[row], information[row] = stay if w != 0 else 1.0, -w * hazard, w * hazard * stay
+    for s in range(len(fitted)):
+        last = start[s] + fitted[s] - 1
+        if ones[s] and fitted[s] > 0 and weights[last] != 0:
+            stay = chances[last]
+            chances[last], score[last] = odds[last] * stay if stay > 0 else 1.0, weights[last] * stay
+    if not len(row_weights) and _are_equal(weight):
+        return float(weight[0] * _log_of_product(chances, 0, len(odds)))
+    if not len(row_weights) and len(odds) >= SHORT_RUN * len(fitted):
+        for s in range(len(fitted)):
+            total += weight[s] * _log_of_product(chances, start[s], start[s + 1])
+        return total
+    for row in range(len(odds)):
+        total += weights[row] * logarithm(chances[row])
+    return total
+
+
+@inlined
+def _log_of_product(chances: Array, begin: int, end: int) -> float:
+    """One log serves many rows."""
     total = 0.0
-    product, product_weight = 1.0, 1.0  # under logit, one log serves many rows
-    for s in range(len(first)):
-        w, is_one = weight[s], ones[s] and fitted[s] > 0
-        begin, end = unsigned(start[s]), unsigned(start[s] + fitted[s] - is_one)  # of the rows that are 0
-        if link == LOGIT:
-            if w != product_weight or product > 1e100:
-                total -= product_weight * log(product)
-                product, product_weight = 1.0, w
-            factor = 1.0
-            for row in range(begin, end):
-                stay = 1 / (1 + odds[row])
-                score[row], information[row] = -w * (odds[row] * stay), w * (odds[row] * stay) * stay
-                factor *= 1 + odds[row]
-            if factor < 1e100:
-                product *= factor
-            else:
-                for row in range(begin, end):
-                    total -= w * log1p(odds[row])
+    for start in range(begin, end, LONGEST_PRODUCT):
+        low, high, product = unsigned(start), unsigned(min(start + LONGEST_PRODUCT, end)), 1.0
+        for row in range(low, high):
+            product *= chances[row]
+        if product > SMALLEST_PRODUCT:
+            total += log(product)
         else:
-            for k in range(fitted[s] - is_one):
-                own = odds[start[s] + k]
-                rate = own * (1.0 if link == CLOGLOG else lengths[first[s] + k] if k < fitted[s] - 1 else exposure[s])
-                share = own / expm1(own) if link == CLOGLOG and expected and own > 0 else 1.0
-                rate *= w * row_weights[start[s] + k] if len(row_weights) else w
-                score[start[s] + k], information[start[s] + k] = -rate, rate * share
-                total -= rate
+            for row in range(low, high):
+                total += logarithm(chances[row])
+    return total
+
+
+@subroutine
+def _rates(
+    link: int,
+    expected: bool,
+    observed: Observed,
+    lengths: Array,
+    weights: Array,
+    odds: Array,
+    score: Array,
+    information: Array,
+) -> float:
+    (first, start, fitted, ones, _, exposure, _), total = observed, 0.0
+    score[:], information[:] = 0, 0
+    for s in range(len(first)):
+        is_one = ones[s] and fitted[s] > 0
+        for k in range(fitted[s] - is_one):
+            row = start[s] + k
+            time = 1.0 if link == CLOGLOG else lengths[first[s] + k] if k < fitted[s] - 1 else exposure[s]
+            rate = weights[row] * odds[row] * time
+            share = odds[row] / expm1(odds[row]) if link == CLOGLOG and expected and odds[row] > 0 else 1.0
+            score[row], information[row] = -rate, rate * share
+            total -= rate
         if not is_one:
             continue
-        w *= row_weights[end] if len(row_weights) else 1
-        o, slope, curvature = odds[end], 0.0, 0.0
+        row = start[s] + fitted[s] - 1
+        w, o, slope, curvature = weights[row], odds[row], 0.0, 0.0
         if o == np.inf or o == 0:
             total += min(log(o), 0.0)
-        elif link == LOGIT:
-            slope = 1 / (1 + o)
-            curvature = (o * slope) * slope
-            total += w * log(o * slope)
         elif link == EXPONENTIAL:
             curvature = o * exposure[s]
             slope = 1 - curvature
@@ -148,5 +185,5 @@ def likelihood(
             slope = o / expm1(o)
             curvature = o * slope if expected else slope * max(o + slope - 1, 0.0)
             total += w * log(-expm1(-o))
-        score[end], information[end] = w * slope, w * curvature
-    return total - product_weight * log(product)
+        score[row], information[row] = w * slope, w * curvature
+    return total

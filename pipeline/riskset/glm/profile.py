@@ -8,6 +8,7 @@ from riskset.engine.totals import Array
 from riskset.glm.batch import Batch, Batches
 from riskset.glm.compiled import compiled
 from riskset.glm.terms import Scale
+from riskset.glm.values import Values, numbers_in
 
 ROWS, MEAN, SQUARES, LOWEST, HIGHEST, FRACTIONS, NOT_FINITE = range(7)
 FAR, DECISIVE = 6, 3  # standard deviations, and the factor by which values that far must have widened the spread
@@ -58,35 +59,34 @@ def _within(batches: Batches, bounds: Array) -> list[Profile]:
 
 
 def _of_batch(batch: Batch, bounds: Array) -> list[Array]:
-    summary = np.zeros((len(batch.values), 7))
+    summary = np.zeros((len(bounds), 7))
     _summarise(batch.values, batch.count * batch.lengths, bounds, summary)
     return [summary]
 
 
 @compiled
-def _summarise(values: Array, rows: Array, bounds: Array, summary: Array) -> None:
-    for variable in range(len(values)):
-        n = total = squares = shift = 0.0
-        lowest, highest, fractions, not_finite = np.inf, -np.inf, False, False
-        for s in range(len(rows) if bounds[variable, 0] < bounds[variable, 1] else 0):
-            value = values[variable, s]
-            if not bounds[variable, 0] < value < bounds[variable, 1]:
-                not_finite = True
-                continue
-            if n == 0:
-                shift = value  # sums about a value of the variable's own lose no digits
-            n += rows[s]
-            total += rows[s] * (value - shift)
-            squares += rows[s] * (value - shift) * (value - shift)
-            lowest, highest = min(lowest, value), max(highest, value)
-            fractions |= (value != 0) & (value != 1)
-        own = summary[variable]
-        own[ROWS], own[LOWEST], own[HIGHEST], own[FRACTIONS], own[NOT_FINITE] = (
-            n,
-            lowest,
-            highest,
-            fractions,
-            not_finite,
-        )
+def _summarise(values: Values, rows: Array, bounds: Array, summary: Array) -> None:
+    for variable in (bounds[:, 0] < bounds[:, 1]).nonzero()[0]:
+        own, low, high = numbers_in(values, variable, 0, len(rows)), bounds[variable, 0], bounds[variable, 1]
+        # Sums about a value of the variable's own lose no digits.
+        shift = 0.0
+        for s in range(len(own)):
+            if low < own[s] < high:
+                shift = own[s]
+                break
+        n = total = squares = 0.0
+        fractions = outside = 0
+        for s in range(len(own)):
+            is_within = (low < own[s]) & (own[s] < high)
+            weight, distance = rows[s] * is_within, own[s] - shift if is_within else 0.0
+            n, total, squares = n + weight, total + weight * distance, squares + weight * distance * distance
+            fractions, outside = fractions + (is_within & (own[s] != 0) & (own[s] != 1)), outside + (not is_within)
+        lowest, highest = np.inf, -np.inf
+        for value in own:
+            if not lowest <= value <= highest and low < value < high:
+                lowest, highest = min(lowest, value), max(highest, value)
+        found = summary[variable]
+        found[ROWS], found[LOWEST], found[HIGHEST] = n, lowest, highest
+        found[FRACTIONS], found[NOT_FINITE] = fractions, outside
         if n > 0:
-            own[MEAN], own[SQUARES] = shift + total / n, max(squares / n - (total / n) ** 2, 0.0)
+            found[MEAN], found[SQUARES] = shift + total / n, max(squares / n - (total / n) ** 2, 0.0)

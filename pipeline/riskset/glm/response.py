@@ -50,7 +50,7 @@ class Response:
         eligible = np.ones(len(batch), np.int8) if self.eligible is None else batch.facts[self.eligible]
         incomplete = eligible < 0
         for variable in self.needs:
-            incomplete |= ~np.isfinite(batch.values[variable]) & (eligible != 0)
+            incomplete |= ~np.isfinite(batch.values.of(variable)) & (eligible != 0)
         is_fitted = (eligible > 0) & ~incomplete & (batch.weight != 0)
         if self.follows:
             is_fitted &= ~self.follows.rows(batch).incomplete

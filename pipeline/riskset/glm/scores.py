@@ -9,10 +9,11 @@ import numpy as np
 
 from riskset.engine.totals import Array, Largest
 from riskset.glm.batch import Batch, opening
-from riskset.glm.compiled import compiled, unsigned
+from riskset.glm.compiled import compiled, subroutine, unsigned
 from riskset.glm.design import Design, Positions
-from riskset.glm.predictor import BLOCK_VALUES, Block
+from riskset.glm.predictor import Block
 
+VALUES_IN_A_RUN = 1 << 17
 ENOUGH_UNITS = 1_000  # A product of few rows would spend its time writing the result.
 WIDE, SPEED_OF_BLAS = 300, 36  # parameters; and how many of its products take the time of one in a loop
 
@@ -36,31 +37,41 @@ class Meat(NamedTuple):
 def unit_runs(batch: Batch, width: int) -> Iterator[slice]:
     """The spells, in runs of as many whole units as can each have `width` numbers at hand."""
     opens = opening(batch.unit).nonzero()[0]
-    most = max(BLOCK_VALUES // max(width, 1), min(width, ENOUGH_UNITS))
+    most = max(VALUES_IN_A_RUN // max(width, 1), min(width, ENOUGH_UNITS))
     return (slice(*ends) for ends in pairwise([*opens[::most].tolist(), len(batch)]))
 
 
-class UnitScores:
+class UnitScores(NamedTuple):
     """A line for each unit of a run. n people on one path have n times the score, but only n times its square, so
     their line is their sum over the root of n."""
 
-    def __init__(self, batch: Batch, run: slice, design: Design) -> None:
-        self.batch, self.run, self.positions = batch, run, design.positions
-        self.lines = np.cumsum(opening(batch.unit[run])) - 1
-        self.counts = np.zeros(self.lines.max(initial=-1) + 1)
-        self.scores = np.zeros((len(self.counts), len(design)))
+    positions: Positions
+    lines: Array  # of each of the run's spells,
+    people: Array  # and how many share it
+    scores: Array
+    counts: Array
 
-    def add(self, block: Block, row_score: Array) -> None:
-        lines = self.lines[block.begin - self.run.start :]
-        _add(block, self.positions, lines, self.batch.count[block.spells], row_score, self.scores, self.counts)
+    @classmethod
+    def of(cls, batch: Batch, run: slice, design: Design) -> "UnitScores":
+        lines = _numbered(batch.unit[run])
+        size = lines[-1] + 1 if len(lines) else 0
+        return cls(design.positions, lines, batch.count[run], np.zeros((size, len(design))), np.zeros(size))
 
-    def added_to(self, meat: Meat) -> Meat:
-        if not self.batch.is_spread:
+    def added_to(self, meat: Meat, batch: Batch, run: slice) -> Meat:
+        if not batch.is_spread:
             add_squares(self.scores, meat.products)
             return meat._replace(units=meat.units + self.counts.sum())
-        keys = self.batch.keys[self.run][opening(self.lines)].tolist()
+        keys = batch.keys[run][opening(self.lines)].tolist()
         meat.spread.update(zip(keys, zip(self.scores, map(Largest, self.counts), strict=True), strict=True))
         return meat
+
+
+@compiled
+def _numbered(keys: Array) -> Array:
+    numbers, number = np.empty(len(keys), np.int64), 0
+    for s in range(len(keys)):
+        numbers[s] = number = number + (s > 0 and keys[s] != keys[s - 1])
+    return numbers
 
 
 def add_squares(lines: Array, products: Array) -> None:
@@ -80,12 +91,12 @@ def _add_sparse_squares(lines: Array, products: Array) -> None:
                 products[unsigned(j), unsigned(k)] += line[unsigned(j)] * line[unsigned(k)]
 
 
-@compiled
-def _add(
-    block: Block, positions: Positions, lines: Array, count: Array, row_score: Array, scores: Array, counts: Array
-) -> None:
-    first, start, fitted, x, places, odds = block.first, block.start, block.fitted, block.x, block.places, block.odds
-    varying, shift, parameter, column, value = positions
+@subroutine
+def add_scores(units: UnitScores, skipped: int, block: Block, row_score: Array) -> None:
+    """The block comes after `skipped` of the run's spells."""
+    _, _, first, start, fitted, x, places, odds = block
+    (varying, shift, parameter, column, value), scores, counts = units.positions, units.scores, units.counts
+    lines, count = units.lines[skipped:], units.people[skipped:]
     for s in range(len(first)):
         t, row, length, line = unsigned(first[s]), unsigned(start[s]), unsigned(fitted[s]), unsigned(lines[s])
         if length == 0:
@@ -112,48 +123,6 @@ def _add(
         for j in range(varying, len(x)):
             scores[line, unsigned(j + shift)] += total * x[j, s]
         for m in range(places.shape[1]):
-            if places[s, m] >= 0:
-                scores[line, places[s, m] + shift] += total
-
-
-def static_products(design: Design, x: Array, places: Array, lines: Array) -> Array:
-    """For each parameter, the sum over spells of its column times the spell's line; 0 for the parameters of time."""
-    products = np.zeros((len(design), lines.shape[1]))
-    products[design.static] = x[design.varying :] @ lines
-    if places.size:
-        _add_by_place(places, design.positions.shift, np.ascontiguousarray(lines), products)
-    return products
-
-
-def row_products(batch: Batch, design: Design, weights: Array, sums: Array) -> Array:
-    """Where each spell is one row: for each parameter, the weighted sum of its column times each line of `sums`."""
-    x, places = design.of_spells(batch.values, slice(0, len(batch)))
-    if places.size:
-        sums = sums * weights
-    else:
-        x *= weights
-    products = static_products(design, x, places, sums.T)
-    _add_by_interval(batch.first, x, design.positions, sums, products)
-    return products
-
-
-@compiled
-def _add_by_interval(first: Array, x: Array, positions: Positions, sums: Array, products: Array) -> None:
-    varying, _, parameter, column, value = positions
-    by_interval = np.zeros((varying, len(sums), len(value)))
-    for j in range(varying if value.size else 0):
-        for k in range(len(sums)):
-            for s in range(len(first)):
-                by_interval[j, k, unsigned(first[s])] += x[j, s] * sums[k, s]
-    for t in range(len(value)):
-        for slot in range(value.shape[1]):
-            for k in range(len(sums)):
-                products[parameter[t, slot], k] += value[t, slot] * by_interval[column[t, slot], k, t]
-
-
-@compiled
-def _add_by_place(places: Array, shift: int, lines: Array, products: Array) -> None:
-    for s in range(len(places)):
-        for m in range(places.shape[1]):
-            for k in range(lines.shape[1] if places[s, m] >= 0 else 0):
-                products[places[s, m] + shift, k] += lines[s, k]
+            if places[s, m] < 0:
+                break
+            scores[line, unsigned(places[s, m] + shift)] += total

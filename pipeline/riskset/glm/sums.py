@@ -6,18 +6,17 @@ import numpy as np
 
 from riskset.engine.totals import Array
 from riskset.glm.batch import Batch
-from riskset.glm.by_interval import IntervalSums
-from riskset.glm.compiled import compiled, unsigned
+from riskset.glm.by_interval import IntervalSums, add_by_interval
+from riskset.glm.compiled import compiled, copy_into, subroutine, unsigned
 from riskset.glm.design import Design
 from riskset.glm.links import Observed, likelihood
-from riskset.glm.predictor import Block, Predictor
+from riskset.glm.predictor import Block, Equation, Predictor, Spells, block_at
 from riskset.glm.response import Rows
-from riskset.glm.scores import Meat, UnitScores, unit_runs
+from riskset.glm.scores import Meat, UnitScores, add_scores, unit_runs
 from riskset.glm.variance import row_variances
 
-Pair = tuple[Array, Array]
 NOTHING = np.empty(0)
-NARROW, TILE = 24, 256  # BLAS is slow for fewer columns; and so many spells of those fit the fastest cache
+NARROW, PANEL = 24, 32  # BLAS is slow for fewer columns, and is given so many at a time to spare it half the products
 
 
 class Sums(NamedTuple):
@@ -27,8 +26,36 @@ class Sums(NamedTuple):
     score_by_interval: Array  # [varying column, t]
     information_by_interval: Array  # [t, varying column, place]
     score: Array  # [place]
-    information: Array  # [place, place]; of the coded places, only the rows
+    information: Array  # [place, place], on and below the diagonal
     meat: Meat | None
+
+
+class _Model(NamedTuple):
+    equation: Equation
+    link: int
+    lengths: Array
+    block_size: tuple[int, int]
+
+
+class _Data(NamedTuple):
+    spells: Spells
+    ones: Array
+    weight: Array
+    exposure: Array  # read only under `exponential`
+    row_weights: Array
+    variances: Array  # of the rows' linear predictors, under Firth's penalty
+
+
+class _Totals(NamedTuple):
+    score_by_interval: Array
+    by_interval: IntervalSums
+    score: Array
+    information: Array
+
+    @classmethod
+    def empty(cls, intervals: int, varying: int, width: int) -> "_Totals":
+        by_interval = np.zeros((varying, intervals)), IntervalSums.empty(intervals, varying, width)
+        return cls(*by_interval, np.zeros(width), np.zeros((width, width)))
 
 
 def sums(batch: Batch, predictor: Predictor, final: bool = False, firth: Array | None = None) -> Sums:
@@ -37,59 +64,65 @@ def sums(batch: Batch, predictor: Predictor, final: bool = False, firth: Array |
     With `firth`, the inverse information, the score and information are those of Firth's augmented data.
     """
     design, rows = predictor.design, predictor.response.rows(batch)
-    intervals, dense = len(predictor.lengths), len(design.columns)
-    score_by_interval = np.zeros((design.varying, intervals))
-    by_interval = IntervalSums(intervals, design.varying, design.width)
-    score, information = np.zeros(design.width), np.zeros((design.width, design.width))
+    variances = [] if firth is None else [row_variances(own, design, firth) for own in predictor.blocks(batch, rows)]
+    given = _given(batch, predictor, rows, np.concatenate([NOTHING, *variances]))
+    totals = _Totals.empty(len(predictor.lengths), design.varying, design.width)
     log_likelihood, meat = 0.0, Meat(np.zeros((len(design), len(design))), 0.0, {}) if final else None
-    for run in unit_runs(batch, len(design)) if final else [slice(None)]:
-        units = UnitScores(batch, run, design) if final else None
-        for block in predictor.blocks(batch, rows, 0 if firth is None else len(design), run):
-            own, row_score, row_information = _row_derivatives(batch, predictor, rows, block, final)
-            log_likelihood += own
-            if firth is not None:
-                _augment(block, design, firth, row_score, row_information)
-            by_interval.add(block.first, block.start, block.fitted, row_information, block.x, block.places)
-            by_spell = np.empty((2, len(block.first)))
-            _sum_by_spell(block, (row_score, row_information), by_spell, score_by_interval, score, information)
-            if dense <= NARROW:
-                _add_products(block.x, by_spell, score, information)
-            else:
-                weighted = block.x * np.sqrt(by_spell[1])
-                score[:dense] += block.x @ by_spell[0]
-                information[:dense, :dense] += weighted @ weighted.T
-            if units:
-                units.add(block, row_score)
-        meat = units.added_to(meat) if units and meat else None
-    return Sums(log_likelihood, score_by_interval, by_interval.total, score, information, meat)
+    for run in unit_runs(batch, len(design)) if final else [slice(0, len(batch))]:
+        units = UnitScores.of(batch, run if final else slice(0), design)
+        log_likelihood += _pass(*given, run.start, run.stop, final, totals, units, NOTHING)
+        meat = meat and units.added_to(meat, batch, run)
+    return Sums(log_likelihood, totals.score_by_interval, totals.by_interval.total, *totals[2:], meat)
 
 
-def scores_of(batch: Batch, predictor: Predictor) -> tuple[Array, Array]:
-    """Each unit's share of the score, as a line; and each row's, with respect to its linear predictor."""
-    rows, units = predictor.response.rows(batch), UnitScores(batch, slice(0, len(batch)), predictor.design)
-    by_row = np.empty(batch.start[-1])
-    for block in predictor.blocks(batch, rows):
-        by_row[block.rows] = _row_derivatives(batch, predictor, rows, block, True)[1]
-        units.add(block, by_row[block.rows])
-    return units.scores, by_row
+def scores_of(batch: Batch, predictor: Predictor, by_row: Array = NOTHING) -> Array:
+    """Each unit's share of the score, as a line. `by_row` gets each row's, with respect to its linear predictor."""
+    given = _given(batch, predictor, predictor.response.rows(batch), NOTHING)
+    units = UnitScores.of(batch, slice(None), predictor.design)
+    _pass(*given, 0, len(batch), True, _Totals.empty(0, 0, 0), units, by_row)
+    return units.scores
 
 
-def _row_derivatives(
-    batch: Batch, predictor: Predictor, rows: Rows, block: Block, expected: bool
-) -> tuple[float, Array, Array]:
-    """A block's log-likelihood, and each row's score and information with respect to its linear predictor."""
-    spells = block.spells
-    exposure = batch.weight if batch.exposure is None else batch.exposure  # read only under `exponential`
-    weights = NOTHING if batch.row_weights is None else batch.row_weights[block.rows]
-    by_spell = block.first, block.start, block.fitted, rows.ones[spells], batch.weight[spells], exposure[spells]
-    observed, (score, information) = Observed(*by_spell, weights), np.zeros((2, len(block.odds)))
-    total = likelihood(predictor.link, expected, observed, predictor.lengths, block.odds, score, information)
-    return total, score, information
+def _given(batch: Batch, predictor: Predictor, rows: Rows, variances: Array) -> tuple[_Model, _Data]:
+    exposure = batch.weight if batch.exposure is None else batch.exposure
+    row_weights = NOTHING if batch.row_weights is None else batch.row_weights
+    return (
+        _Model(predictor.equation, predictor.link, predictor.lengths, predictor.block_size),
+        _Data(Spells.of(batch, rows), rows.ones, batch.weight, exposure, row_weights, variances),
+    )
+
+
+@compiled
+def _pass(
+    model: _Model, data: _Data, begin: int, last: int, expected: bool, totals: _Totals, units: UnitScores, by_row: Array
+) -> float:
+    """The log-likelihood of these spells. Of the last three arguments, those that are not empty are filled."""
+    log_likelihood, at = 0.0, begin
+    while at < last:
+        block = block_at(model.equation, data.spells, at, last, model.block_size)
+        _, row, first, start, fitted, x, places, odds = block
+        spells, rows = slice(at, at + len(first)), slice(row, row + len(odds))
+        ones, weight, exposure = data.ones[spells], data.weight[spells], data.exposure[spells]
+        observed = Observed(first, start, fitted, ones, weight, exposure, data.row_weights[rows])
+        score, information = np.empty(len(odds)), np.empty(len(odds))
+        log_likelihood += likelihood(model.link, expected, observed, model.lengths, odds, score, information)
+        _augment(odds, data.variances[rows], score, information)
+        if len(totals.score):
+            add_by_interval(totals.by_interval, first, start, fitted, information, x, places)
+            own_score, own_information = _sum_by_spell(block, score, information, totals.score_by_interval)
+            _add_columns(x, own_score, own_information, totals.score, totals.information)
+            _add_places(x, places, own_score, own_information, totals.score, totals.information)
+        if len(units.counts):
+            add_scores(units, at - begin, block, score)
+        if len(by_row):
+            copy_into(by_row, row, score)
+        at += len(first)
+    return log_likelihood
 
 
 def derivatives(design: Design, total: Sums) -> tuple[Array, Array]:
     """The score and information of the standardised parameters."""
-    timed, varying, dense = design.timed, design.varying, len(design.columns)
+    timed, varying = design.timed, design.varying
     _, _, parameter, column, value = design.positions
     t = np.arange(len(value))[:, None]
     score, information = np.zeros(len(design)), np.zeros((len(design), len(design)))
@@ -101,72 +134,85 @@ def derivatives(design: Design, total: Sums) -> tuple[Array, Array]:
         np.add.at(information, (parameter[:, slot, None], parameter), rows[t, column] * value)
         np.add.at(information[:, timed:], parameter[:, slot], rows[:, varying:])
     information[timed:, :timed] = information[:timed, timed:].T
-    static = total.information.copy()
-    static[:dense, dense:] = static[dense:, :dense].T
-    information[timed:, timed:] = static[varying:, varying:]
+    static = total.information[varying:, varying:]
+    information[timed:, timed:] = np.where(np.tri(len(static), dtype=bool), static, static.T)
     return score, information
 
 
-def _augment(block: Block, design: Design, inverse: Array, score: Array, information: Array) -> None:
+@subroutine
+def _augment(odds: Array, variances: Array, score: Array, information: Array) -> None:
     """Firth's penalty adds to each row half a 1 and half a 0, weighted by its leverage."""
-    hazard = block.odds / (1 + block.odds)
-    leverage = information * row_variances(block, design, inverse)
-    score += leverage * (0.5 - hazard)
-    information += leverage * hazard * (1 - hazard)
+    for row in range(len(variances)):
+        hazard, leverage = odds[row] / (1 + odds[row]), information[row] * variances[row]
+        score[row] += leverage * (0.5 - hazard)
+        information[row] += leverage * hazard * (1 - hazard)
 
 
-@compiled
-def _sum_by_spell(
-    block: Block, by_row: Pair, by_spell: Array, score_by_interval: Array, score: Array, information: Array
-) -> None:
-    """Each spell's total score and information. Coded places are summed."""
-    (_, _, first, start, fitted, x, places, _), (row_score, row_information) = block, by_row
-    is_flat = len(row_score) == len(first)
-    for j in range(len(score_by_interval) if is_flat else 0):
-        for s in range(len(first)):
-            score_by_interval[j, unsigned(first[s])] += x[j, s] * row_score[s]
-    for s in range(len(first) if is_flat else 0):
-        by_spell[0, s], by_spell[1, s] = row_score[s], row_information[s]
-    for s in range(0 if is_flat else len(first)):
+@subroutine
+def _sum_by_spell(block: Block, score: Array, information: Array, by_interval: Array) -> tuple[Array, Array]:
+    """Each spell's score and information. Adds to the varying columns' scores by interval."""
+    _, _, first, start, fitted, x, _, _ = block
+    if len(score) == len(first):
+        for j in range(len(by_interval)):
+            for s in range(len(first)):
+                by_interval[j, unsigned(first[s])] += x[j, s] * score[s]
+        return score, information
+    scores, informations = np.empty(len(first)), np.empty(len(first))
+    for s in range(len(first)):
         t, row, length = unsigned(first[s]), unsigned(start[s]), unsigned(fitted[s])
         own_score = own_information = 0.0
         for k in range(length):
-            own_score += row_score[row + k]
-            own_information += row_information[row + k]
-            score_by_interval[0, t + k] += row_score[row + k]
-        by_spell[0, s], by_spell[1, s] = own_score, own_information
-        for j in range(1, len(score_by_interval)):
+            own_score += score[row + k]
+            own_information += information[row + k]
+            by_interval[0, t + k] += score[row + k]
+        scores[s], informations[s] = own_score, own_information
+        for j in range(1, len(by_interval)):
             own = x[j, s]
             for k in range(length):
-                score_by_interval[j, t + k] += own * row_score[row + k]
-    for s in range(len(first) if places.size else 0):
-        own_score, own_information = by_spell[0, s], by_spell[1, s]
+                by_interval[j, t + k] += own * score[row + k]
+    return scores, informations
+
+
+@subroutine
+def _add_columns(x: Array, scores: Array, informations: Array, score: Array, information: Array) -> None:
+    weighted = np.empty((PANEL, x.shape[1]))
+    for begin in range(0, len(x), PANEL):
+        end = min(begin + PANEL, len(x))
+        for j in range(begin, end):
+            total = 0.0
+            for s in range(x.shape[1]):
+                weighted[j - begin, s] = informations[s] * x[j, s]
+                total += scores[s] * x[j, s]
+            score[j] += total
+        if len(x) > NARROW:
+            products = np.dot(weighted[: end - begin], x[:end].T)
+            for j in range(begin, end):
+                for other in range(j + 1):
+                    information[j, other] += products[j - begin, other]
+            continue
+        # Two rows by two, which halves what is read. What falls above the diagonal is never used.
+        for j in range(0, end, 2):
+            for k in range(0, j + 1, 2):
+                next_j, next_k, a, b, c, d = min(j + 1, end - 1), min(k + 1, end - 1), 0.0, 0.0, 0.0, 0.0
+                for s in range(x.shape[1]):
+                    a, b = a + weighted[j, s] * x[k, s], b + weighted[j, s] * x[next_k, s]
+                    c, d = c + weighted[next_j, s] * x[k, s], d + weighted[next_j, s] * x[next_k, s]
+                information[j, k] += a
+                information[j, next_k] += b * (next_k > k)
+                information[next_j, k] += c * (next_j > j)
+                information[next_j, next_k] += d * (next_j > j and next_k > k)
+
+
+@subroutine
+def _add_places(x: Array, places: Array, scores: Array, informations: Array, score: Array, information: Array) -> None:
+    for s in range(len(places) if places.size else 0):
+        own_score, own_information = scores[s], informations[s]
         for m in range(places.shape[1]):
-            place = places[s, m]
-            if place < 0:
-                continue
+            if places[s, m] < 0:
+                break
+            place = unsigned(places[s, m])
             score[place] += own_score
             for j in range(len(x)):
                 information[place, j] += own_information * x[j, s]
-            for other in range(places.shape[1]):
-                if places[s, other] >= 0:
-                    information[place, places[s, other]] += own_information
-
-
-@compiled
-def _add_products(x: Array, by_spell: Array, score: Array, information: Array) -> None:
-    weighted = np.empty(TILE)
-    for begin in range(unsigned(0), unsigned(x.shape[1]), unsigned(TILE)):
-        size = unsigned(min(TILE, x.shape[1] - np.int64(begin)))
-        for j in range(len(x)):
-            total = 0.0
-            for s in range(size):
-                weighted[s] = by_spell[1, begin + s] * x[j, begin + s]
-                total += by_spell[0, begin + s] * x[j, begin + s]
-            score[j] += total
-            for other in range(j + 1):
-                total = 0.0
-                for s in range(size):
-                    total += weighted[s] * x[other, begin + s]
-                information[j, other] += total
-                information[other, j] = information[j, other]
+            for other in range(m + 1):
+                information[place, unsigned(places[s, other])] += own_information

@@ -55,10 +55,11 @@ class Scale(NamedTuple):
 class Space:
     """The variables that terms are made of."""
 
-    index: Mapping[str, int]  # each spell variable's row in Batch.values
+    index: Mapping[str, int]  # each spell variable's number in Batch.values
     scales: Mapping[str, Scale]
     of_time: Mapping[str, Array]  # each time variable's value in every interval
     lengths: Array  # of the intervals
+    flags: frozenset[str] = frozenset()  # variables that are seldom 1 and otherwise 0, where there are many such
 
 
 def term_name(term: Term) -> str:

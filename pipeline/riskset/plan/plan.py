@@ -89,6 +89,10 @@ class Plan:
         return [window for table in self.records for window in table.windows]
 
     @property
+    def packed(self) -> dict[str, str]:
+        return {}
+
+    @property
     def first_interval(self) -> int:
         return 0 if self.layout == "periods" else 1
 

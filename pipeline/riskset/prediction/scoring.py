@@ -66,7 +66,7 @@ class Scorer:
         design, estimated = self.predictor.design, (odds > 0) & (odds < np.inf)
         slopes = np.where(estimated, hazard if self.predictor.link == links.LOGIT else odds, 0)
         opens, running = np.diff(batch.person, prepend=-1) != 0, np.zeros(len(design) + 1)
-        for block in self.predictor.blocks(batch, rows, len(design)):
+        for block in self.predictor.blocks(batch, rows):
             own = variances[0, block.rows] = row_variances(block, design, self.covariance)
             along = opens[block.spells], slopes[block.rows], own, running
             variances[1, block.rows] = path_variances(block, design, self.covariance, *along)
@@ -92,6 +92,6 @@ def write_scores(part: Part, scorer: Scorer) -> Path:
 
 def marginal_sums(batch: Batch, predictor: Predictor, probability: int) -> Array:
     """By interval: the paths' probabilities, and those times the pathwise products."""
-    chances = batch.by_row(batch.values[probability])
+    chances = batch.by_row(batch.values.of(probability))
     weights = chances, chances * along_paths(batch, staying(batch, predictor))
     return np.array([np.bincount(batch.intervals, own, len(predictor.lengths)) for own in weights])

@@ -52,14 +52,14 @@ class Support(NamedTuple):
     def is_outside(self, batch: Batch, index: Mapping[str, int]) -> Array:
         t, outside = batch.intervals, np.zeros(batch.start[-1], bool)
         for name, (negated_lowest, highest) in self.ranges.items():
-            values, lowest = batch.values[index[name]], -negated_lowest
+            values, lowest = batch.values.of(index[name]), -negated_lowest
             # Only a value beyond the narrowest interval's range needs a look at its rows.
             suspect = batch.by_row((values < lowest.max()) | (values > highest.min()))
             own, at = batch.by_row(values)[suspect], t[suspect]
             outside[suspect] |= (own < lowest[at]) | (own > highest[at])
         for name, occurred in self.levels.items():
             if not occurred.all():
-                outside |= ~occurred[t, batch.by_row(np.nan_to_num(batch.values[index[name]]).astype(int))]
+                outside |= ~occurred[t, batch.by_row(np.nan_to_num(batch.values.of(index[name])).astype(int))]
         return outside
 
 
@@ -75,7 +75,7 @@ def _held(batch: Batch, levels: dict[int, int | None], in_risk_set: str, interva
             return _extremes(covering, values, intervals)
         return np.cumsum(_changes(first, lengths, values, intervals, size), axis=0)[:-1] > 0
 
-    return tuple(Largest(held(batch.values[variable], size)) for variable, size in levels.items())
+    return tuple(Largest(held(batch.values.of(variable), size)) for variable, size in levels.items())
 
 
 @compiled
@@ -141,7 +141,7 @@ def _definition(cohort: Cohort, fitted: Fitted, support: Support) -> str:
                 for factor in factors
             ],
             "scales": {name: cohort.space.scales[name] for name in variables},
-            "parameters": fitted.finite,
+            "parameters": predictor.design.parameters,
             "limits": fitted.fit.survey.limits,
             "coefficients": predictor.beta.tolist(),
         }
@@ -230,7 +230,8 @@ class StoredModel:
             if not factor.of_time and not cohort.profiles[factor.variables[0]].is_zero_or_one:
                 raise DataError(f"{factor.name} has an infinite estimate, so it can only be 0 or 1. Correct it.")
         scales = {name: Scale(*scale) for name, scale in self.kept["scales"].items()}
-        space = replace(cohort.space, scales=scales, lengths=self.grid.lengths(cohort.t))
+        # What was a flag in the fit may have any value here.
+        space = replace(cohort.space, scales=scales, lengths=self.grid.lengths(cohort.t), flags=frozenset())
         parameters = [
             Parameter(name, term, tuple(map(tuple, of_spell)), tuple(map(tuple, of_time)))
             for name, term, of_spell, of_time in self.kept["parameters"]

@@ -1,25 +1,25 @@
 """A part's spells, read through Arrow and cut into batches of whole units."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from riskset.engine.database import Database
 from riskset.engine.parts import Part
-from riskset.engine.streams import columns_of
+from riskset.engine.streams import columns_of, stream
 from riskset.engine.totals import Array
 from riskset.glm.batch import Batch, Stretches
-from riskset.glm.compiled import compiled, unsigned
+from riskset.glm.values import NO_CODE
 from riskset.plan.order import Order
+from riskset.risksets.assembly import Assembly, put_in_time_order
 from riskset.risksets.factors import Frozen
 
 SHARE_OF_MEMORY_PER_READ = 0.13
-VALUES_PER_BATCH, CHUNK_ROWS = 1 << 21, 1 << 17
+BYTES_PER_BATCH = 1 << 24
 BYTES_PER_ROW_IN_FLIGHT = 1_200
 ENOUGH_BATCHES, FEWEST_ROWS = 16, 100_000  # so that a middling cohort uses every thread
 FIXED_COLUMNS = 6
@@ -32,6 +32,8 @@ class Layout:
 
     order: Order
     variables: Mapping[str, str]  # name: SQL
+    wholes: Mapping[str, str]  # those that are integers, as such
+    bytes: Sequence[str]  # those of them that are known to fit in a byte
     spells: int  # in an average part
     first_t: int
     batch_rows: int
@@ -49,6 +51,13 @@ class Layout:
         return facts | self._of_comparison
 
     @property
+    def load(self) -> str:
+        """A spell's rows, with the outcome's that are made of them: in every trial, or under each strategy."""
+        plan = self.order.plan
+        times = max(len(plan.treatment.strategies) if plan.treatment and plan.outcome else 1, 1)
+        return f"({LENGTH} * {times} + {self.facts.get('trial_length', 0)})::BIGINT"
+
+    @property
     def _of_comparison(self) -> dict[str, str]:
         order, plan = self.order, self.order.plan
         facts = {"share": "share::DOUBLE"} if plan.ends_early else {}
@@ -61,121 +70,128 @@ class Layout:
         return facts | {f"chance_{k}": f"coalesce({sql}::DOUBLE, 'NaN'::DOUBLE)" for k, sql in enumerate(chances)}
 
 
+class _Reading(NamedTuple):
+    """Where the people and their spells are, and the SQL of what is read of each."""
+
+    people: str
+    of_people: dict[str, str]
+    spells: str
+    of_spells: dict[str, str]
+    codes: Sequence[str]  # the variables that take a byte
+
+
 def make_batches(db: Database, part: Part, layout: Layout) -> Part:
-    plan, size = layout.order.plan, layout.spells * (len(layout.variables) + FIXED_COLUMNS) * 8
-    fields = {"first": f"(first_t - {layout.first_t})::INTEGER", "outcome": "outcome"}
+    plan, reading = layout.order.plan, _reading(db, part, layout)
+    is_counted, size = reading.spells == "counted", layout.spells * _bytes_a_spell(layout, reading)
+    reads = 1 if is_counted else max(ceil(size / (db.budget.memory * SHARE_OF_MEMORY_PER_READ)), 1)
+    whole = "unit_id" if plan.cluster and not plan.spreads_clusters else "id"
+    shares = [f"hash({whole}::VARCHAR) % {reads} = {read}" for read in range(reads)] if reads > 1 else ["TRUE"]
+    return part.store((batch for share in shares for batch in _read(db, layout, reading, share)), size >> is_counted)
+
+
+def _reading(db: Database, part: Part, layout: Layout) -> _Reading:
+    plan = layout.order.plan
+    of_people = {"spells": "1::BIGINT", "load": layout.load}
+    of_spells = {"first": f"(first_t - {layout.first_t})::INTEGER", "outcome": "outcome"}
     # With one spell each, those who are alike in all that matters can be counted, unless something refers to them.
     is_anonymous = plan.one_spell_each and not (layout.keyed or layout.keeps_ids)
     if is_anonymous and (db.row("3_batches/01_distinct_share")["share"] or 1) < 0.5:
         db.run("3_batches/01_counted", plan=plan)
-        relation, size, fields["count"] = "counted", size // 2, "people::DOUBLE"
-        fields |= {"person": "person"} if plan.weighted else {}
+        people = spells = "counted"
+        of_spells |= {"person": "person", "count": "people::DOUBLE"}
     elif is_anonymous and not plan.weighted:
-        relation = "spells"
+        people = spells = "spells"
     else:
-        db.run("3_batches/01_numbered", plan=plan, keyed=layout.keyed)
+        db.run("3_batches/01_numbered", plan=plan, keyed=layout.keyed, load=layout.load)
         part.keep(db, ["numbered"] * layout.keeps_ids)
-        relation = "spells JOIN numbered USING (id)"
-        fields |= {name: name for name in ("person", *["unit"] * plan.cluster, *["key"] * layout.keyed)}
-    fields |= {"weight": f"sampling_weight * {fields.get('count', 1)}"} if plan.sampling_weight else {}
-    fields |= {name: name for name in ("exposure", "length") if name in plan.built}
-    reads = 1 if "count" in fields else max(ceil(size / (db.budget.memory * SHARE_OF_MEMORY_PER_READ)), 1)
-    whole = "id" if plan.spreads_clusters else plan.unit
-    shares = [f"hash({whole}::VARCHAR) % {reads} = {read}" for read in range(reads)] if reads > 1 else ["TRUE"]
-    return part.store((batch for share in shares for batch in _read(db, layout, relation, fields, share)), size)
+        people, spells, of_spells["person"] = "numbered", "spells JOIN numbered USING (id)", "person"
+        of_people = {name: name for name in (*of_people, *["unit"] * plan.cluster, *["key"] * layout.keyed)}
+    of_people |= {"person": "person"} if "person" in of_spells else {}
+    of_spells |= {"weight": f"sampling_weight * {of_spells.get('count', 1)}"} if plan.sampling_weight else {}
+    of_spells |= {name: name for name in ("exposure", "length") if name in plan.built}
+    return _Reading(people, of_people, spells, of_spells, _codes(db, layout, spells.split()[0]))
 
 
-def _read(db: Database, layout: Layout, relation: str, fields: dict[str, str], share: str) -> Iterator[Batch]:
-    """One result has each spell's variables beside the narrow columns that say where they belong."""
-    facts, width = {f"fact_{k}": name for k, name in enumerate(layout.facts)}, len(layout.variables)
-    narrow = fields | {column: layout.facts[name] for column, name in facts.items()}
-    wide = {f"value_{k}": f"coalesce({sql}, 'NaN'::DOUBLE)" for k, sql in enumerate(layout.variables.values())}
-    table = db.arrow("3_batches/02_spells", fields=narrow | wide, relation=relation, share=share)
-    columns, chunks = columns_of(table.select(list(narrow))), table.to_batches(CHUNK_ROWS)
-    del table
-    places = _put_in_time_order(columns)
-    known = {name: columns.pop(column) for column, name in facts.items()}
-    person = columns.pop("person", places)
-    unit = columns.pop("unit", person)
-    start = np.zeros(len(places) + 1, np.int64)
-    np.cumsum(known["last_t"], out=start[1:])
-    fitting = db.budget.memory // (db.budget.threads * BYTES_PER_ROW_IN_FLIGHT)
-    # The outcome's rows are made of a batch's: in every trial, or under each strategy.
-    plan = layout.order.plan
-    load = start * max(len(plan.treatment.strategies) if plan.treatment and plan.outcome else 1, 1)
-    load[1:] += np.cumsum(known["trial_length"]) if plan.trials else 0
-    most_rows = min(layout.batch_rows, max(min(fitting, load[-1] // ENOUGH_BATCHES + 1), FEWEST_ROWS))
-    whole = person if plan.spreads_clusters else unit
-    edges = np.array(_edges(whole, load, most_rows, VALUES_PER_BATCH // (width + FIXED_COLUMNS)))
-    values = _variables(chunks, list(wide), places, edges, db.budget.threads)
+def _codes(db: Database, layout: Layout, relation: str) -> list[str]:
+    asked = {f"fits_{k}": name for k, name in enumerate(layout.wholes) if name not in layout.bytes}
+    wholes = {column: layout.wholes[name] for column, name in asked.items()}
+    fits = db.row("3_batches/01_ranges", wholes=wholes, relation=relation) if asked else {}
+    return [*layout.bytes, *(name for column, name in asked.items() if fits[column])]
+
+
+def _bytes_a_spell(layout: Layout, reading: _Reading) -> int:
+    return 8 * (len(layout.variables) + FIXED_COLUMNS) - 7 * len(reading.codes)
+
+
+def _read(db: Database, layout: Layout, reading: _Reading, share: str) -> Iterator[Batch]:
+    plan, people = layout.order.plan, _people(db, reading, share)
+    spells, whole = people.pop("spells"), people["person" if plan.spreads_clusters else "unit"]
+    edges = _edges(db, layout, whole, spells, people.pop("load"), BYTES_PER_BATCH // _bytes_a_spell(layout, reading))
+    facts = {f"fact_{k}": name for k, name in enumerate(layout.facts)}
+    numbers, codes, rows = _variables(layout, reading.codes)
+    fields = reading.of_spells | {column: layout.facts[name] for column, name in facts.items()} | numbers | codes
+    assembly = Assembly(people["person"], spells, edges, list(numbers), list(codes))
+    with stream(db, "3_batches/02_read", fields=fields, relation=reading.spells, share=share) as (schema, chunks):
+        assembly.fill(schema, chunks, db.budget.threads)
     observed: Sequence[Stretches | None] = [None] * (len(edges) - 1)
     if plan.has_curve:
-        (group,) = layout.groups.variables.values() if layout.groups and plan.group else ["NULL"]
-        table = db.arrow(
-            "3_batches/03_stretches",
-            plan=plan,
-            group=group,
-            first_t=layout.first_t,
-            share=share,
-            is_counted="count" in fields,
-        )
-        observed = Stretches(**columns_of(table)).split(whole[edges[1:-1]], plan.spreads_clusters)
-    ones = np.ones(np.diff(edges).max())
-    for (begin, end), stretches in zip(pairwise(edges), observed, strict=True):
-        own_columns = {name: column[begin:end] for name, column in columns.items()}
-        count = own_columns.pop("count", ones[: end - begin])
+        observed = _stretches(db, layout, reading, share).split(whole[edges[1:-1]], plan.spreads_clusters)
+    ones = np.ones(np.diff(assembly.edges).max())
+    for (begin, end), (narrow, values), stretches in zip(
+        pairwise(edges), assembly.batches(rows), observed, strict=True
+    ):
+        own = {
+            name: people[name][begin:end].repeat(spells[begin:end])
+            for name in {"person", *reading.of_people} & {*people}
+        }
+        put_in_time_order(own["person"], narrow["first"], [*narrow.values(), *values.numbers, *values.codes])
+        own |= narrow
+        known, count = {name: own.pop(column) for column, name in facts.items()}, ones[: len(own["person"])]
+        start = np.zeros(len(count) + 1, np.int64)
+        np.cumsum(known["last_t"], out=start[1:])
+        own = {"unit": own["person"], "count": count, "weight": own.get("count", count)} | own
         yield Batch(
-            person=person[begin:end],
-            unit=unit[begin:end],
-            start=start[begin : end + 1] - start[begin],
-            values=values[width * begin : width * end].reshape(width, end - begin),
-            facts={name: fact[begin:end] for name, fact in known.items()},
-            count=count,
-            weight=own_columns.pop("weight", count),
-            stretches=stretches,
-            is_spread=plan.spreads_clusters,
-            **own_columns,
+            **own, start=start, values=values, facts=known, stretches=stretches, is_spread=plan.spreads_clusters
         )
 
 
-def _put_in_time_order(columns: dict[str, Array]) -> Array:
-    """Sorts the columns by person and time. Returns each spell's place among them."""
-    places = np.arange(len(columns["first"]))
-    keys = columns["person"] << 32 | columns["first"] if "person" in columns else places
-    if not (keys[1:] > keys[:-1]).all():
-        order = np.argsort(keys, kind="stable")
-        columns.update({name: column[order] for name, column in columns.items()})
-        places[order] = places.copy()
-    return places
+def _people(db: Database, reading: _Reading, share: str) -> dict[str, Array]:
+    """Those who have a spell, in order."""
+    people = columns_of(db.arrow("3_batches/02_read", fields=reading.of_people, relation=reading.people, share=share))
+    person = people.setdefault("person", np.arange(len(people["spells"])))
+    order = np.argsort(person, kind="stable")
+    order = order[people["spells"][order] > 0]
+    return {name: column[order] for name, column in ({"unit": person} | people).items()}
 
 
-def _variables(chunks: list[pa.RecordBatch], names: list[str], places: Array, edges: Array, threads: int) -> Array:
-    """One batch after another, and in each batch one variable after another."""
-    values, begins = np.empty(len(names) * len(places)), list(accumulate(map(len, chunks), initial=0))
-
-    def place(number: int) -> None:
-        chunk, chunks[number] = chunks[number], None  # which frees it as soon as it is in place
-        own = places[begins[number] : begins[number + 1]]
-        batch = edges.searchsorted(own, side="right") - 1
-        sizes = np.diff(edges)[batch]
-        targets = own + (len(names) - 1) * edges[batch]
-        for variable, name in enumerate(names if len(chunk) else ()):
-            _scatter(np.from_dlpack(chunk[name]), targets, sizes, variable, values)
-
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(place, range(len(chunks))))
-    return values
+def _variables(layout: Layout, small: Sequence[str]) -> tuple[dict[str, str], dict[str, str], Array]:
+    """The SQL of the numbers and of the codes, and each variable's row among them."""
+    numbers: dict[str, str] = {}
+    codes: dict[str, str] = {}
+    rows = []
+    for name, sql in layout.variables.items():
+        rows.append(~len(codes) if name in small else len(numbers))
+        if name in small:
+            codes[f"code_{len(codes)}"] = f"coalesce({layout.wholes[name]}::UTINYINT, {NO_CODE})"
+        else:
+            numbers[f"number_{len(numbers)}"] = f"coalesce({sql}, 'NaN'::DOUBLE)"
+    return numbers, codes, np.array(rows, np.int64)
 
 
-@compiled
-def _scatter(column: Array, targets: Array, sizes: Array, variable: int, values: Array) -> None:
-    for i in range(len(column)):
-        values[unsigned(targets[i] + variable * sizes[i])] = column[i]
+def _stretches(db: Database, layout: Layout, reading: _Reading, share: str) -> Stretches:
+    plan = layout.order.plan
+    (group,) = layout.groups.variables.values() if layout.groups and plan.group else ["NULL"]
+    given = {"group": group, "first_t": layout.first_t, "share": share, "is_counted": reading.spells == "counted"}
+    return Stretches(**columns_of(db.arrow("3_batches/03_stretches", plan=plan, **given)))
 
 
-def _edges(unit: Array, start: Array, most_rows: int, most_spells: int) -> list[int]:
+def _edges(db: Database, layout: Layout, unit: Array, spells: Array, load: Array, most_spells: int) -> Array:
+    """The people at whom batches begin, and then their number."""
+    fitting = db.budget.memory // (db.budget.threads * BYTES_PER_ROW_IN_FLIGHT)
+    most_rows = min(layout.batch_rows, max(min(fitting, load.sum() // ENOUGH_BATCHES + 1), FEWEST_ROWS))
+    limits = [(np.append(0, np.cumsum(own)), most) for own, most in ((load, most_rows), (spells, max(most_spells, 1)))]
     edges = [0]
     while edges[-1] < len(unit):
-        end = min(int(start.searchsorted(start[edges[-1]] + most_rows)), edges[-1] + max(most_spells, 1), len(unit))
+        end = min(len(unit), *(before.searchsorted(before[edges[-1]] + most) for before, most in limits))
         edges.append(int(unit.searchsorted(unit[end - 1], side="right")))
-    return edges if len(unit) else [0, 0]
+    return np.array(edges if len(unit) else [0, 0])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskset.config.quoting import generated
+from riskset.config.quoting import generated, identifier
 from riskset.engine.database import Database
 from riskset.engine.parts import SHARE_OF_MEMORY_FOR_BATCHES, Part, PartBatches, Parts
 from riskset.engine.totals import Array, Largest, added
@@ -19,7 +19,8 @@ from riskset.glm.links import LINKS
 from riskset.glm.profile import Profile, profiles
 from riskset.glm.response import Response
 from riskset.glm.reweighting import Reweighted
-from riskset.glm.terms import INTERVAL, Factor, Space, most_parameters, term_name
+from riskset.glm.terms import INTERVAL, Factor, Scale, Space, most_parameters, term_name
+from riskset.glm.values import NO_CODE
 from riskset.plan.formula import Expression
 from riskset.plan.models import INTERVALS, MOST_PARAMETERS, ModelPlan, separating
 from riskset.plan.order import Order
@@ -31,6 +32,7 @@ from riskset.risksets.factors import Frozen, over_time, position
 from riskset.risksets.knots import Sample, SpellValues, with_knots
 from riskset.risksets.risk_sets import RiskSets, Workspace
 
+MANY_FLAGS, RARE = 16, 0.25  # from which only the flags that are 1 are worth working with
 LIKE_AN_ID = 100, 0.9  # at least this many levels, and this many per person
 
 
@@ -73,8 +75,10 @@ class Cohort:
     @cached_property
     def space(self) -> Space:
         index = {name: row for row, name in enumerate(self.profiles)}
-        scales = {name: profile.scale for name, profile in self.profiles.items()}
-        return Space(index, scales, self.of_time, self.plan.grid.lengths(self.t))
+        rare = frozenset(name for name, profile in self.profiles.items() if profile.binary and profile.mean <= RARE)
+        flags = rare if len(rare) >= MANY_FLAGS else frozenset()
+        scales = {name: Scale(0, 1, 1) if name in flags else profile.scale for name, profile in self.profiles.items()}
+        return Space(index, scales, self.of_time, self.plan.grid.lengths(self.t), flags)
 
     def factor(self, expression: Expression) -> Factor:
         frozen = self.factors[expression]
@@ -167,7 +171,20 @@ def prepare(
         variables |= standing_in
         keyed, spells = plan.cluster or bool(weights and weights.bootstrap), census.counts["spells"] // len(parts.parts)
         batch_rows, keeps_ids = work.config.resources.batch_rows, frozen is not None
-        layout = Layout(order, variables, spells, intervals.start, batch_rows, risk_sets.groups, keyed, keeps_ids)
+        wholes = {name: sql for own in factors.values() for name, sql in own.whole_numbers.items() if name in variables}
+        small = [own.names[0] for own in factors.values() if own.names[0] in wholes and _fits_a_byte(plan, own)]
+        layout = Layout(
+            order,
+            variables,
+            wholes,
+            list(dict.fromkeys(small)),
+            spells,
+            intervals.start,
+            batch_rows,
+            risk_sets.groups,
+            keyed,
+            keeps_ids,
+        )
         prepared = list(parts.executor.map(_prepare_part, list(zip(parts.parts, census.clocks, strict=True)), layout))
         parts, accounts = (
             replace(parts, parts=[part for part, _ in prepared]),
@@ -191,6 +208,11 @@ def prepare(
         of_time = time_variables(work.db, [f for key, f in factors.items() if key.of_time], intervals, counted.at_risk)
         found = dict(zip(variables, profiles(batches, len(variables)), strict=True))
     return Cohort(risk_sets, parts, intervals, factors, found, counted, accounts, of_time, batches, under_levels)
+
+
+def _fits_a_byte(plan: Plan, factor: Frozen) -> bool:
+    """Whether that is known without a look at its values."""
+    return len(factor.levels or ()) <= NO_CODE if factor.is_category else factor.value in map(identifier, plan.packed)
 
 
 def _prepare_part(own: tuple[Part, dict[str, str]], layout: Layout) -> tuple[Part, Accounts]:

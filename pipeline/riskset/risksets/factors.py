@@ -28,6 +28,7 @@ class Frozen:
     levels: tuple[Level, ...] | None = None
     knots: tuple[float, ...] | None = None
     own_order: tuple[str, ...] = ()
+    is_whole: bool = False  # whether its type is an integer's or a condition's
 
     @property
     def name(self) -> str:
@@ -51,15 +52,23 @@ class Frozen:
     @property
     def variables(self) -> dict[str, str]:
         """Each variable's SQL. A category is its level's number from 0, and a missing value stays NULL."""
-        if not self.is_category:
-            sql = _spline(self.value, self.knots) if self.knots else [self.value]
-        elif not self.levels:
-            sql = ["NULL"]
-        elif self.is_text:
-            sql = [f"enum_code(TRY_CAST({self.value} AS {enum_type(self.levels)}))"]
-        else:
-            sql = [f"(list_position({literal(self.levels)}, {self.value}) - 1)"]
+        sql = _spline(self.value, self.knots) if self.knots and not self.is_category else [self._number]
         return {name: f"{own}::DOUBLE" for name, own in zip(self.names, sql, strict=True)}
+
+    @property
+    def _number(self) -> str:
+        if not self.is_category:
+            return self.value
+        if not self.levels:
+            return "NULL"
+        if self.is_text:
+            return f"enum_code(TRY_CAST({self.value} AS {enum_type(self.levels)}))"
+        return f"(list_position({literal(self.levels)}, {self.value}) - 1)"
+
+    @property
+    def whole_numbers(self) -> dict[str, str]:
+        """Its variable's SQL as an integer, if it is one."""
+        return {self.names[0]: self._number} if self.is_category or (self.is_whole and not self.knots) else {}
 
     def is_level(self, number: int) -> str:
         """SQL that follows its value, and says whether that is this level."""
@@ -130,7 +139,8 @@ def typed(db: Database, factors: Iterable[Expression], types: Mapping[str, str])
             _require_number(kind, factor.name, factor)
         knots = factor.knots if isinstance(factor.knots, tuple) else None
         is_text = is_category and not is_numeric_type(kind)
-        frozen[factor] = Frozen(factor, is_text, is_category, None, knots, own_order(db, kind))
+        is_whole = kind.endswith(("INT", "INTEGER", "BOOLEAN"))
+        frozen[factor] = Frozen(factor, is_text, is_category, None, knots, own_order(db, kind), is_whole)
     return frozen
 
 

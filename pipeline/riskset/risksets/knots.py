@@ -46,8 +46,9 @@ class SpellValues:
 
 def _of_samples(part: Part, order: Order, expression: Expression, method: Any, *arguments: object) -> Any:
     total = method(Sample(np.empty(0), np.empty(0)), *arguments)
-    with spells_of(part, order) as db:
-        for chunk in stream(db, "3_batches/sample", value=expression.sql, last_t=order.risk_set.last_t):
+    given = {"value": expression.sql, "last_t": order.risk_set.last_t}
+    with spells_of(part, order) as db, stream(db, "3_batches/sample", **given) as (_, chunks):
+        for chunk in chunks:
             total = added(total, method(Sample(numbers_of(chunk["value"]), numbers_of(chunk["rows"])), *arguments))
     return total
 

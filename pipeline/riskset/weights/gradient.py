@@ -9,7 +9,7 @@ from riskset.glm.batch import Batch
 from riskset.glm.by_interval import DENSE_SHARE
 from riskset.glm.compiled import compiled, inlined, unsigned
 from riskset.glm.design import Design, Positions
-from riskset.glm.scores import static_products
+from riskset.glm.products import static_products
 from riskset.glm.terms import has_interval_intercepts
 
 NO_TOTALS = np.empty((0, 0))
@@ -86,7 +86,7 @@ def add_gradient(
     design = slopes.design
     if not (len(design) and len(batch) and effects.size):
         return
-    x, places = design.of_spells(batch.values, slice(0, len(batch)))
+    x, places = design.of_spells(batch.values)
     items = Items(*(own.astype(np.int64, copy=False) for own in items))  # so that the loop is compiled once
     # The innermost loop should be the longest, so items of a few rows are summed the other way round.
     long, dense = gradient.reshape(len(design), -1), _Dense.of(items, design, len(effects))

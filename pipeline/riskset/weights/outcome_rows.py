@@ -10,6 +10,7 @@ from riskset.engine.totals import Array
 from riskset.glm.batch import Batch, Batches
 from riskset.glm.compiled import compiled, unsigned
 from riskset.glm.response import Response
+from riskset.glm.values import Values
 from riskset.risksets.cohort import Cohort
 from riskset.weights.gradient import Slopes
 from riskset.weights.paths import Paths, Weighting
@@ -89,17 +90,18 @@ class OutcomeRows:
             level, spell = level[order], spell[order]
         return Runs(spell, spell, origin[spell], level, batch.first[spell], _starts(lengths[spell]))
 
-    def values(self, batch: Batch, spells: Array, levels: Array | int | None = None) -> Array:
+    def values(self, batch: Batch, spells: Array, levels: Array | int | None = None) -> Values:
         """The outcome's variables in these spells, as they are or else under these levels."""
         values = np.empty((len(self.variables), len(spells)))
         for number, (variable, into) in enumerate(zip(self.variables, values, strict=True)):
             if levels is None or (self.standing_in[:, number] == variable).all():
-                batch.values[variable].take(spells, out=into)
+                batch.values.of(variable).take(spells, out=into, mode="clip")  # which needs no buffer
             elif self.standing_in[0, number] < 0:
                 into[:] = self.constants[levels, number]
             else:
-                into[:] = batch.values[self.standing_in[levels, number], spells]
-        return values
+                for level, own in enumerate(self.standing_in[:, number]):
+                    np.copyto(into, batch.values.of(own).take(spells), where=levels == level)
+        return Values.of_numbers(values)
 
     def expansion(self, paths: Paths, runs: Runs) -> Expansion:
         batch, (spell, last, origin, level, first, start) = paths.batch, runs

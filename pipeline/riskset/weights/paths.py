@@ -155,9 +155,13 @@ class Paths:
         return Slopes(cause.name, cause.predictor.design, passed_on, own * 0 if cause.acts == "end" else own)
 
     @cached_property
+    def ends(self) -> tuple[Array, Array]:
+        """A path's `before` and `through`."""
+        return _follow(self.batch.person, self.batch.first, self.batch.start, self.weighting.usual, self._denominator)
+
+    @cached_property
     def path(self) -> Path:
-        batch = self.batch
-        before, through = _follow(batch.person, batch.first, batch.start, self.weighting.usual, self._denominator)
+        batch, (before, through) = self.batch, self.ends
         level, slope = before, np.zeros(len(before))
         for cause in (cause for cause in self.weighting.causes if cause.acts != "end"):
             # Until it ends, a row outside the risk set moves by its own history too, or else as usual.
