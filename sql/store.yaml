@@ -8,9 +8,9 @@ objects:
     signature: [VARCHAR, "A digest of its kind, comment and width. If that has changed, the object is the user's."]
     format_version: [INTEGER, The version of the layout of these results.]
 
-spells:
-  about: One row per run of a person's intervals with unchanged history. risk_set, hazards and weights expand it.
-  columns:
+histories:
+  about: One row per run of a person's intervals with unchanged history. A lane holds look-back windows as its bits.
+  columns: &of_a_spell
     id: [ANY, The person's id.]
     first_t: [INTEGER, The spell's first interval.]
     last_t: [INTEGER, "The spell's last interval. A further last_t_<n> is its last in some cause's risk sets."]
@@ -24,6 +24,10 @@ spells:
     cluster: [ANY, The person's cluster.]
     sampling_weight: [DOUBLE, The person's sampling weight.]
     length: [DOUBLE, The interval's length on the person's calendar.]
+
+spells:
+  about: The histories, with their windows and the order within an interval. risk_set, hazards and weights expand it.
+  columns: *of_a_spell
 
 models:
   about: One row per fitted model, with what prediction needs.

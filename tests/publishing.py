@@ -14,6 +14,7 @@ from riskset.engine.budget import Budget
 from riskset.engine.database import Database
 from riskset.store.catalogue import catalogue
 from riskset.store.contents import Contents
+from riskset.store.draft import Draft
 from riskset.store.ownership import store_of
 from riskset.store.publish import check_destination, publish
 from riskset.store.runs import RunRecord
@@ -45,7 +46,8 @@ def contents(config, estimate=0.5, people=3):
             "findings": {},
         },
         relations={"excluded_rows": "SELECT 'late' AS reason, 2 AS exit, 1 AS entry, '007' AS id"},
-        stored={"spells": SPELLS.format(people)},
+        stored={"histories": SPELLS.format(people)},
+        stored_views={"spells": f"FROM {identifier(store_of(config.output_schema))}.histories"},
         covariances={"first": (terms[:3], SANDWICH, 2 * SANDWICH), "it's second": (["y"], np.eye(1), np.eye(1))},
         views={
             "risk_set": "SELECT id, unnest(range(first_t, last_t + 1)) AS t, 0 AS censored, note "
@@ -64,9 +66,9 @@ def database():
 def publish_to(config, made=None, fingerprints=None):
     counts = {"people": np.int64(3), "time_unit": "days"}
     record = RunRecord(datetime.now(UTC), config, fingerprints or {"followup": "abc"}, counts, {"fit": 0.5})
-    with database() as db:
+    with database() as db, Draft(db, config) as draft:
         check_destination(db, config)
-        publish(db, config, made or contents(config), record)
+        publish(draft, made or contents(config), record)
 
 
 def query(file, sql):

@@ -87,7 +87,7 @@ def test_a_rerun_keeps_history_and_the_users_tables_and_drops_what_it_no_longer_
         ("CREATE OR REPLACE VIEW risk_set AS SELECT 1", "risk_set"),
         ("DROP VIEW fit; CREATE TABLE fit AS SELECT 1", "fit"),
         ("ALTER TABLE cohort ADD COLUMN my_notes VARCHAR", "cohort"),
-        ("CREATE OR REPLACE TABLE _riskset.spells AS SELECT 1", "spells"),
+        ("CREATE OR REPLACE TABLE _riskset.histories AS SELECT 1", "histories"),
     ],
 )
 def test_what_the_user_made_or_changed_is_never_replaced(output, change, name):
@@ -209,7 +209,7 @@ def test_the_stored_config_is_resolved_and_holds_no_password(output):
 
 def with_parquet_spells(config, folder, people):
     made = contents(config)
-    del made.stored["spells"]
+    del made.stored["histories"]
     made.spell_files = [folder / "a.parquet", folder / "b.parquet"]
     for file in made.spell_files:
         duckdb.sql(SPELLS.format(people)).write_parquet(str(file))

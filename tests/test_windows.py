@@ -22,7 +22,7 @@ def of_a(results, name):
 
 def stored_spells(results):
     with duckdb.connect(results.path, read_only=True) as db:
-        [(schema,)] = db.sql("SELECT schema_name FROM duckdb_tables() WHERE table_name = 'spells'").fetchall()
+        [(schema,)] = db.sql("SELECT schema_name FROM duckdb_tables() WHERE table_name = 'histories'").fetchall()
         return db.sql(f"SELECT first_t, last_t FROM {schema}.spells WHERE id = 'a' ORDER BY first_t").fetchall()
 
 

@@ -25,16 +25,14 @@ from riskset.fits import estimates
 from riskset.fits.fitted import Fitted, fit_model
 from riskset.glm.predictor import Predictor
 from riskset.plan.models import ModelPlan
-from riskset.plan.order import Order
 from riskset.prediction.stored import stored_models
-from riskset.risksets.building import spells_of
 from riskset.risksets.cohort import prepare
 from riskset.risksets.completeness import require_fittable
 from riskset.risksets.memory import within_memory
 from riskset.risksets.questions import RISKS_DIFFER, timing_question
 from riskset.risksets.risk_sets import RiskSets, Workspace
 from riskset.store.contents import Contents
-from riskset.store.ownership import Object, store_of
+from riskset.store.ownership import HISTORIES, Object, store_of
 from riskset.store.views import views
 from riskset.weights.distribution import of_censoring
 from riskset.weights.paths import Denominator, Weighting
@@ -141,6 +139,7 @@ class Analysis:
         cohort, parts, models, config = self.cohort, self.cohort.parts, self.models, self.work.config
         kept = {table: parts.select(table) for table in ("histories", "left_out")}
         self.work.db.run("2_risk_sets/17_ties", order=cohort.order, **kept)
+        histories, spells = (Object(store_of(config.output_schema), name).local_path for name in (HISTORIES, "spells"))
         contents = Contents(
             first_model=models[0].plan.name,
             tables={
@@ -150,13 +149,14 @@ class Analysis:
             relations={"excluded_rows": render("4_results/excluded_rows")},
             stored={"models": stored_models(cohort, [own for own in models if own.plan.about == "censoring"])},
             covariances={m.plan.name: ([p.name for p in m.finite], m.covariance, m.covariance_model) for m in models},
-            views=views(cohort, models, Object(store_of(config.output_schema), "spells").local_path, self.truncation),
+            views=views(cohort, models, spells, self.truncation),
+            stored_views={"spells": render("2_risk_sets/17_spells", order=cohort.order, histories=histories)},
             comments=self._comments(),
         )
         if config.resources.spells == "parquet":
-            contents.spell_files = list(parts.map(_spell_file, cohort.order))
+            contents.spell_files = list(parts.map(_spell_file))
         else:
-            contents.stored["spells"] = render("4_results/spells")
+            contents.stored[HISTORIES] = render("4_results/histories", histories=kept["histories"])
         return contents
 
     def _with_ends(self, name: str, table: Table) -> Table:
@@ -194,9 +194,9 @@ def _labelled(table: Table, model: str) -> Table:
     return {"model": [model] * len(next(iter(table.values()))), **table} if table else {}
 
 
-def _spell_file(part: Part, order: Order) -> Path:
+def _spell_file(part: Part) -> Path:
     part.folder.mkdir(exist_ok=True)
     file = part.folder / f"{uuid4().hex}.published"
-    with spells_of(part, order) as db:
-        db.run("parts:keep", table=f"({render('4_results/spells')})", file=file)
+    with part.database() as db:
+        db.run("parts:keep", table=f"({render('4_results/histories', histories='histories')})", file=file)
     return file

@@ -13,7 +13,6 @@ from riskset.engine.progress import Progress
 from riskset.engine.tables import to_rows
 from riskset.engine.templates import render
 from riskset.findings import by_severity
-from riskset.glm.flow import flow
 from riskset.plan.inputs import open_inputs
 from riskset.risksets.building import IRREGULAR_ROWS_LISTED, spells_of
 from riskset.risksets.cohort import prepare
@@ -56,12 +55,13 @@ def check(config: ConfigLike, *, overrides: Sequence[str] = (), progress: Progre
         if risk_sets.problems:
             return Audit(risk_sets.problems, irregular)
         cohort = prepare(work, risk_sets)
-        responses = [cohort.problem(model).response for model in cohort.plan.models if model.about != "outcome"]
+        for model in (model for model in cohort.plan.models if model.about != "outcome"):
+            cohort.problem(model)
         return Audit(
             fitting_problems(cohort),
             irregular,
             cohort_row(cohort),
-            to_rows(flow_table(cohort, cohort.batches.total(flow, responses[0], len(cohort.intervals)))),
+            to_rows(flow_table(cohort, cohort.flow_of(cohort.plan.models[0]))),
             to_rows(exclusions_table(cohort)),
             [finding._asdict() for finding in by_severity(cohort_findings(cohort))],
         )

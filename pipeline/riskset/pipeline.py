@@ -17,6 +17,7 @@ from riskset.findings import enforce
 from riskset.plan.inputs import open_inputs
 from riskset.results import Results
 from riskset.risksets.risk_sets import build_risk_sets, workspace
+from riskset.store.draft import Draft
 from riskset.store.inputs import InputWatch
 from riskset.store.publish import check_destination, publish
 from riskset.store.runs import RunRecord, unchanged
@@ -44,7 +45,7 @@ def run(
         results = Results.temporary(config.output_schema, config.resources)
         config = config.model_copy(update={"output": results.path})
 
-    with workspace(config, progress, client) as work:
+    with workspace(config, progress, client) as work, Draft(work.db, config) as draft:
         check_destination(work.db, config)
         watch = InputWatch(config)
         try:
@@ -55,7 +56,7 @@ def run(
                 results.skipped = True
                 return results
             with _importing_meanwhile():
-                risk_sets = build_risk_sets(work, inputs).checked()
+                risk_sets = build_risk_sets(work, inputs, home=draft.home_for_histories).checked()
             from riskset.analysis import analyse
 
             analysis = analyse(work, risk_sets)
@@ -68,7 +69,7 @@ def run(
             record = RunRecord(started, config, fingerprints, counts, work.progress.seconds)
             contents = analysis.contents()
             watch.require_same_tables(sources)
-            publish(work.db, config, contents, record, watch.require_same_files)
+            publish(draft, contents, record, watch.require_same_files)
 
     if config.report:
         with work.progress.step("drawing the report"):
@@ -79,8 +80,13 @@ def run(
 @contextmanager
 def _importing_meanwhile() -> Iterator[None]:
     """Numba and SciPy take half a second to start, which passes while DuckDB builds the risk sets."""
+
+    def start() -> None:
+        import_module("riskset.glm.compiled").start()
+        import_module("riskset.analysis")
+
     pool = ThreadPoolExecutor(1)
-    started = pool.submit(lambda: import_module("riskset.glm.compiled").start())
+    started = pool.submit(start)
     pool.shutdown(wait=False)  # A refusal is not kept waiting.
     yield
     started.result()

@@ -4,8 +4,9 @@
 
 -- Joins have the larger table on the left. DuckDB's own guess of their sizes is a thousand times too small.
 SET disabled_optimizers = 'join_order,build_side_probe_side';
+SET preserve_insertion_order = false;
 
-CREATE OR REPLACE TABLE histories AS
+CREATE OR REPLACE TABLE {{ histories }} AS
 WITH history_0 AS (
 {% if plan.expands %}
     -- This history moves with t or adds up the past, so each interval is a spell of its own.
@@ -44,3 +45,4 @@ FROM history
 WINDOW past AS (PARTITION BY id ORDER BY first_t ROWS UNBOUNDED PRECEDING);
 
 RESET disabled_optimizers;
+RESET preserve_insertion_order;

@@ -16,7 +16,7 @@ JOIN histories USING (id)
 GROUP BY ALL;
 
 -- Only a row whose person `continues` to a later interval, be it after a gap, can be censored by a rule.
-CREATE OR REPLACE TABLE histories AS
+CREATE OR REPLACE TABLE {{ histories }} AS
 SELECT
     histories.* EXCLUDE (broken_rule) REPLACE (
         CASE WHEN last_t = censored_t THEN cause ELSE outcome END::SMALLINT AS outcome

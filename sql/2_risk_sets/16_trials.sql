@@ -35,7 +35,7 @@ FROM histories
 JOIN needs ON needs.id = histories.id AND first_t BETWEEN greatest(run_start, needed_until + 1) AND run_end
 WHERE needed_until < run_end;
 
-CREATE OR REPLACE TABLE histories AS
+CREATE OR REPLACE TABLE {{ histories }} AS
 SELECT
     histories.* EXCLUDE (starts_trial),
     CASE WHEN first_t = run_start THEN treatment_before ELSE treatment END AS treatment_before,

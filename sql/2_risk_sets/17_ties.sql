@@ -1,13 +1,7 @@
--- The order within an interval. A row is outside a cause's risk set if something that comes earlier ends it,
--- which only a spell's last row can be. Where that happens, the risk set has a last_t of its own: last_t_1, ...
+-- One row per spell, as the models and the published views read it.
 
 CREATE OR REPLACE VIEW spells AS
-SELECT
-    *,
-{% for column, is_outside in order.ends.items() %}
-    last_t - ({{ is_outside }})::INTEGER AS {{ column }},
-{% endfor %}
-FROM {{ histories }};
+{% include "2_risk_sets/17_spells.sql" %};
 
 -- The rows that were left out. An event's row is one of them only if events come before every cause.
 CREATE OR REPLACE VIEW excluded AS

@@ -1,4 +1,4 @@
--- With one spell a person: the share of the first spells that differ in more than their id and exact end.
+-- With one spell a person: about what share of the spells differ in more than their id and exact end.
 
 SELECT approx_count_distinct(hash(*COLUMNS(lambda name: name NOT IN ('id', 'share')))) / count(*) AS share
-FROM (FROM spells LIMIT 120000)
+FROM spells

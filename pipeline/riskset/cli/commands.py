@@ -243,7 +243,7 @@ def main() -> NoReturn:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     # Imports make many objects and little garbage, and idle BLAS threads would spin on the cores that DuckDB needs.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     stop_on_signals(log_stop)
     if not os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111 (Path raises where there is no home)

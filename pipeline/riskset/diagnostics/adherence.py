@@ -8,6 +8,7 @@ import numpy as np
 from riskset.engine.tables import Table, table
 from riskset.engine.totals import Array
 from riskset.glm.batch import Batch
+from riskset.glm.compiled import compiled
 from riskset.risksets.cohort import Cohort
 from riskset.weights.treatment import following
 
@@ -28,7 +29,7 @@ class _Followed(NamedTuple):
         """Those who follow, and then the ENDINGS, by [level, interval]."""
         end, count = self.first + self.length, self.people
         change = _counted(self.level, self.first, count, shape) - _counted(self.level, end, count, shape)
-        ended = [_counted(self.level, end - (k > 0), own, shape) for k, own in enumerate(self.endings)]
+        ended = [_counted(self.level, end - int(k > 0), own, shape) for k, own in enumerate(self.endings)]
         return np.array([change.cumsum(axis=1), *ended])
 
     @property
@@ -36,9 +37,13 @@ class _Followed(NamedTuple):
         return [self.people * own for own in (self.deviates, self.outcome > 0, self.outcome < 0)]
 
 
+@compiled
 def _counted(level: Array, t: Array, count: Array, shape: tuple[int, int]) -> Array:
-    width = shape[1] + 1
-    return np.bincount(level.astype(int) * width + t.clip(0), count, shape[0] * width).reshape(-1, width)[:, :-1]
+    counts = np.zeros(shape)
+    for k in range(len(t)):
+        if count[k] and t[k] < shape[1]:
+            counts[level[k], max(t[k], 0)] += count[k]
+    return counts
 
 
 def adherence_tables(cohort: Cohort) -> dict[str, Table]:
@@ -66,13 +71,13 @@ def _of_strategies(batch: Batch, shape: tuple[int, int], changes: bool) -> Array
     counts = np.zeros((1 + len(ENDINGS), *shape))
     for strategy in range(shape[0]):
         follows, leaves = following(batch, strategy, changes)
-        own = batch.first, batch.lengths * follows, batch.outcome * follows, leaves, batch.count
-        counts += _Followed(np.full(len(batch), strategy), *own).by_interval(shape)
+        own = batch.first, batch.facts["last_t"] * follows, batch.outcome * follows, leaves, batch.count
+        counts += _Followed(np.full(len(batch), strategy, np.int8), *own).by_interval(shape)
     return counts
 
 
 def _of_trials(batch: Batch, shape: tuple[int, int]) -> tuple[Array, Array]:
-    spell = batch.facts["trial_length"].nonzero()[0]
+    spell = (batch.facts["trial_length"] > 0).nonzero()[0]
     arm, length, deviates = (batch.facts[name][spell] for name in ("treated", "trial_length", "deviates"))
     trials = _Followed(
         arm, np.zeros_like(length), length, batch.outcome[spell + length - 1], deviates, batch.count[spell]

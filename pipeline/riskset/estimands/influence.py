@@ -6,7 +6,6 @@ squares and products of the direct part and the scores, and they are put togethe
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 from itertools import accumulate
 from typing import Any, NamedTuple, Protocol
 
@@ -206,19 +205,18 @@ def _sums(batch: Batch, study: Study) -> _Sums:
 def _lines(paths: Paths, study: Study, sums: _Sums) -> tuple[_Lines, Array]:
     """With the units' keys. Adds to the gradients."""
     batch, places, stretches = paths.batch, study.places, paths.batch.stretches
-    units = np.union1d(batch.units, stretches.unit) if stretches else batch.units
+    opens = opening(batch.unit).nonzero()[0]
+    units = np.union1d(batch.unit[opens], stretches.unit) if stretches else batch.unit[opens]
     scores, counts, keys = np.zeros((len(units), len(sums.meat))), np.ones(len(units)), np.zeros(len(units), np.uint64)
-    at_risk, opens = units.searchsorted(batch.units), opening(batch.unit)
+    at_risk = units.searchsorted(batch.unit[opens])
     counts[at_risk] = batch.count[opens]
     if batch.is_spread:
         keys[at_risk] = batch.keys[opens]
         if stretches:
             keys[units.searchsorted(stretches.unit)] = stretches.key
-    first_rows = cache(lambda at_risk: batch.first_rows(batch.facts[at_risk]))  # A model shares its numerator's.
     for name, (predictor, _, kind) in study.models.items():
         if kind != "outcome" and len(predictor.design):
-            rows = first_rows(predictor.response.at_risk) if kind == "treatment" else batch
-            scores[units.searchsorted(rows.units), places[name]] = scores_of(rows, predictor)
+            scores[at_risk, places[name]] = scores_of(batch.first_rows() if kind == "treatment" else batch, predictor)
     for name, own_units, lines in study.outcome.scores(paths, sums.crossed) if study.outcome else ():
         scores[units.searchsorted(own_units), places[name]] = lines
     direct = {}

@@ -50,8 +50,9 @@ def outcome_cohort(db: Database, cohort: Cohort, rows: OutcomeRows, expansions: 
         }
         factors, of_time = factors | own, time_variables(db, own.values(), intervals, counted.at_risk)
     found = dict(zip(names, profiles(Reweighted(expansions, _without_weights), len(names)), strict=True))
+    flows = {Response.of_event(1): counted}
     return replace(
-        cohort, intervals=intervals, factors=factors, profiles=found, flow=counted, of_time=of_time, batches=batches
+        cohort, intervals=intervals, factors=factors, profiles=found, flows=flows, of_time=of_time, batches=batches
     )
 
 

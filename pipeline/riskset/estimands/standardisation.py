@@ -84,6 +84,6 @@ def first_unknown_in_trials(batch: Batch, rows: OutcomeRows, intervals: int) -> 
     first[0] = (reached - runs.spell)[reached <= runs.last].min(initial=intervals)
     deviates, own = batch.facts["deviates"][runs.spell] > 0, paths.assignment
     after = runs.last[deviates] + 1
-    is_certain = own.observed(own.chances)[after] == 1
+    is_certain = own.chances.observed[after] == 1
     np.minimum.at(first[1], runs.level[deviates][is_certain], (after - runs.spell[deviates])[is_certain])
     return Largest(-first)

@@ -85,7 +85,7 @@ class Standardised:
         batch, own, target = paths.batch, paths.assignment, paths.weighting.treatment.target
         chosen = batch.facts["trial_length"] > 0 if self.outcome.rows.trials else batch.first == self.intervals.start
         weights = batch.weight * (own.is_treated if target == "treated" else 1)
-        weights = weights * (1 - own.observed(own.chances)) if target == "overlap" else weights
+        weights = weights * (1 - own.chances.observed) if target == "overlap" else weights
         spells = (chosen & (weights > 0)).nonzero()[0]
         # Where the level sets every variable, all are alike, and one stands for them.
         are_alike = (self.outcome.rows.standing_in < 0).all() and len(self.outcome.rows.standing_in) and len(spells)
@@ -136,7 +136,7 @@ class Standardised:
         batch, own, treatment = paths.batch.first_rows(), paths.assignment, paths.weighting.treatment
         if treatment.target != "overlap":
             return {}
-        weights = -batch.weight * own.observed(own.chances) / self.population
+        weights = -batch.weight * own.chances.observed / self.population
         apart = replace(batch, unit=np.arange(len(batch)), count=np.ones(len(batch)), weight=weights)
         return {name: scores_of(apart, model)[spells] for name, model in treatment.models.items()}
 

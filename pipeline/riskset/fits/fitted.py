@@ -11,7 +11,7 @@ from riskset.engine.totals import Array
 from riskset.errors import ModelError
 from riskset.glm.clusters import rests_on
 from riskset.glm.fit import Fit, fit
-from riskset.glm.flow import Flow, flow
+from riskset.glm.flow import Flow
 from riskset.glm.terms import Parameter
 from riskset.plan.models import ModelPlan
 from riskset.risksets.cohort import Cohort
@@ -66,8 +66,7 @@ class Fitted:
 
 
 def fit_model(cohort: Cohort, model: ModelPlan, note: Note) -> Fitted:
-    problem, batches = cohort.problem(model), cohort.rows_of(model)
-    counted = batches.total(flow, problem.response, len(cohort.intervals))
+    problem, batches, counted = cohort.problem(model), cohort.rows_of(model), cohort.flow_of(model)
     if model.about == "treatment" and counted.fitted_ones == counted.fitted_rows:
         problem = replace(problem, firth=False)  # Where nobody ever stops, there is nothing to estimate.
     if counted.incomplete_rows and not counted.fitted_rows:

@@ -1,6 +1,6 @@
 """Spells as arrays, and sums over all the batches of a cohort."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -68,6 +68,7 @@ class Batch:
     length: Array | None = None  # the interval's length, where that depends on the person's calendar
     key: Array | None = None  # a hash of the unit's id
     stretches: Stretches | None = None
+    is_resampled: bool = False  # whether some weights may be 0
     is_spread: bool = False  # whether its units go on in other batches, where their keys identify them
 
     def __len__(self) -> int:
@@ -96,19 +97,15 @@ class Batch:
         assert self.key is not None
         return self.key
 
-    def first_rows(self, chosen: Array | None = None) -> "Batch":
-        """Of every spell, or of those where `chosen` is above 0."""
-        if chosen is None or chosen.all():
-            return self if self.start[-1] == len(self) else replace(self, start=np.arange(len(self) + 1))
-        spells = (chosen > 0).nonzero()[0]
+    def first_rows(self) -> "Batch":
+        return self if self.start[-1] == len(self) else replace(self, start=np.arange(len(self) + 1))
+
+    def first_rows_of(self, spells: Array, facts: Iterable[str]) -> "Batch":
+        """With only these facts."""
         own: dict[str, Any] = {name: one.take(spells) for name, one in self._by_spell.items()}
-        return Batch(
-            **own,
-            values=self.values.at(spells),
-            is_spread=self.is_spread,
-            start=np.arange(len(spells) + 1),
-            facts={name: own.take(spells) for name, own in self.facts.items()},
-        )
+        known = {name: self.facts[name].take(spells) for name in facts}
+        start = np.arange(len(spells) + 1)
+        return replace(self, **own, values=self.values.at(spells), start=start, facts=known, stretches=None)
 
     @property
     def _by_spell(self) -> dict[str, Array]:
@@ -116,6 +113,9 @@ class Batch:
 
     def by_row(self, by_spell: Array) -> Array:
         return by_spell.copy() if self.start[-1] == len(self) else np.repeat(by_spell, self.lengths)
+
+    def last_rows(self, by_row: Array) -> Array:
+        return by_row if self.start[-1] == len(self) else by_row.take(self.start[1:] - 1)
 
     def pieces(self, most_units: int = ROWS_IN_A_PIECE) -> Iterator["Batch"]:
         """Smaller batches, with their stretches. Their rows' numbers stay in the processor's cache."""
@@ -126,13 +126,14 @@ class Batch:
         observed = self.stretches.split(whole[cuts], self.is_spread) if self.stretches else [None] * (len(cuts) + 1)
         for (begin, end), stretches in zip(pairwise([0, *cuts, len(self)]), observed, strict=True):
             own: dict[str, Any] = {name: one[begin:end] for name, one in self._by_spell.items()}
-            own |= {
-                "values": self.values.at(slice(begin, end)),
-                "start": self.start[begin : end + 1] - self.start[begin],
-                "stretches": stretches,
-                "is_spread": self.is_spread,
-            }
-            yield Batch(**own, facts={name: fact[begin:end] for name, fact in self.facts.items()})
+            yield replace(
+                self,
+                **own,
+                start=self.start[begin : end + 1] - self.start[begin],
+                values=self.values.at(slice(begin, end)),
+                facts={name: fact[begin:end] for name, fact in self.facts.items()},
+                stretches=stretches,
+            )
 
 
 class Batches(Protocol):

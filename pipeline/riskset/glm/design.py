@@ -181,13 +181,14 @@ class Design:
 def places_in(recipe: Recipe, values: Values, begin: int, end: int) -> Array:
     """A line for each spell, in rising order and filled up with -1. Most flags are 0, and so take no room."""
     cells, places = cells_in(recipe.cells, values, begin, end), recipe.places
-    found, most = np.full((end - begin, len(cells)), -1, np.int32), 0
-    for s in range(unsigned(len(found) if len(cells) else 0)):
-        used = 0
-        for term in range(unsigned(len(cells))):
-            place = found[s, unsigned(used)] = places[unsigned(cells[term, s])]
-            used += place >= 0
-        most = max(most, used)
+    found, used, most = np.full((end - begin, len(cells)), -1, np.int32), np.zeros(end - begin, np.uint32), 0
+    for term in range(len(cells)):
+        for s in range(unsigned(len(used))):
+            place = places[np.uint32(cells[term, s])]
+            found[s, used[s]] = place
+            used[s] += np.uint32(place >= 0)
+    for s in range(len(used)):
+        most = max(most, np.int64(used[s]))
     if most == len(cells):
         return found
     kept = np.empty((len(found), most), np.int32)

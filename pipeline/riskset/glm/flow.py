@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from riskset.engine.totals import Array
-from riskset.glm.batch import Batch, opening
-from riskset.glm.compiled import compiled
+from riskset.glm.batch import Batch
+from riskset.glm.compiled import compiled, unsigned
 from riskset.glm.response import Response, Rows
 
 CHANGE, ENTRIES, ONES, EVENTS = range(4)
@@ -36,40 +36,33 @@ class Flow(NamedTuple):
 
 
 def flow(batch: Batch, response: Response, intervals: int) -> Flow:
-    rows, count, counts = response.rows(batch), batch.count, np.zeros((4, intervals + 1))
-    people, fitted_people = _count(batch.person, batch.first, rows, batch.outcome, count, counts)
-    return Flow(
-        at_risk=np.cumsum(counts[CHANGE])[:-1],
-        entries=counts[ENTRIES, :-1],
-        ones=counts[ONES, :-1],
-        events=counts[EVENTS, :-1],
-        people=people,
-        whole_units=0 if batch.is_spread else int(opening(batch.unit[rows.at_risk > 0]).sum()),
-        spread_units=set(np.unique(batch.keys[rows.at_risk > 0]).tolist()) if batch.is_spread else set(),
-        fitted_people=fitted_people,
-        fitted_rows=float(count @ rows.fitted),
-        fitted_ones=count[rows.ones & (rows.fitted > 0)].sum(),
-        incomplete_rows=float(count[rows.incomplete] @ rows.at_risk[rows.incomplete]),
-    )
+    rows, counts = response.rows(batch), np.zeros((4, intervals + 1))
+    people, units, *fitted = _count((batch.person, batch.unit, batch.first, batch.outcome, batch.count), rows, counts)
+    spread = set(np.unique(batch.keys[rows.at_risk > 0]).tolist()) if batch.is_spread else set()
+    by_interval = np.cumsum(counts[CHANGE])[:-1], *counts[[ENTRIES, ONES, EVENTS], :-1]
+    return Flow._make([*by_interval, people, int(units) * (not batch.is_spread), spread, *fitted])
 
 
 @compiled
-def _count(person: Array, first: Array, rows: Rows, outcome: Array, count: Array, counts: Array) -> tuple[float, float]:
-    at_risk, fitted, ones, _, _ = rows
-    previous_end, last_counted, last_fitted, people, fitted_people = -1, -1, -1, 0.0, 0.0
+def _count(spells: tuple[Array, ...], rows: Rows, counts: Array) -> tuple[float, ...]:
+    (person, unit, first, outcome, count), (at_risk, fitted, ones, incomplete, _) = spells, rows
+    previous_end = last_counted = last_unit = last_fitted = -1
+    people = units = fitted_people = fitted_rows = fitted_ones = incomplete_rows = 0.0
     for s in range(len(first)):
         goes_on, end = s > 0 and person[s] == person[s - 1] and first[s] == previous_end, first[s] + at_risk[s]
-        previous_end = end
+        previous_end, own = end, count[s]
         if outcome[s] < 0 and (at_risk[s] > 0 or goes_on):
-            counts[EVENTS, end - 1] += count[s]
+            counts[EVENTS, end - 1] += own
         if at_risk[s] == 0:
             continue
-        counts[CHANGE, first[s]] += count[s]
-        counts[CHANGE, end] -= count[s]
-        counts[ENTRIES, first[s]] += count[s] * (not goes_on)
-        counts[ONES, end - 1] += count[s] * ones[s]
-        if person[s] != last_counted:
-            people, last_counted = people + count[s], person[s]
-        if fitted[s] > 0 and person[s] != last_fitted:
-            fitted_people, last_fitted = fitted_people + count[s], person[s]
-    return people, fitted_people
+        counts[CHANGE, unsigned(first[s])] += own
+        counts[CHANGE, unsigned(end)] -= own
+        counts[ENTRIES, unsigned(first[s])] += own * (not goes_on)
+        counts[ONES, unsigned(end - 1)] += own * ones[s]
+        people, last_counted = people + own * (person[s] != last_counted), person[s]
+        units, last_unit = units + (unit[s] != last_unit), unit[s]
+        incomplete_rows += own * at_risk[s] * incomplete[s]
+        if fitted[s] > 0:
+            fitted_people, last_fitted = fitted_people + own * (person[s] != last_fitted), person[s]
+            fitted_rows, fitted_ones = fitted_rows + own * fitted[s], fitted_ones + own * ones[s]
+    return people, units, fitted_people, fitted_rows, fitted_ones, incomplete_rows

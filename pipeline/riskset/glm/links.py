@@ -58,7 +58,9 @@ def _logistic(odds: Array, of_one: bool) -> Array:
 def log_hazard_slope(link: int, odds: Array) -> Array:
     """The derivative of log(hazard) by the linear predictor; 0 at a limit."""
     with np.errstate(invalid="ignore", over="ignore"):
-        return np.where((odds > 0) & (odds < np.inf), 1 / (1 + odds) if link == LOGIT else odds / np.expm1(odds), 0)
+        slopes = _logistic(odds, False) if link == LOGIT else odds / np.expm1(odds)
+    slopes[~((odds > 0) & (odds < np.inf))] = 0
+    return slopes
 
 
 def log_staying_slope(link: int, staying: Array) -> Array:

@@ -41,11 +41,11 @@ class Response:
 
     def first_rows(self, batch: Batch) -> Batch:
         """Where no other row of a spell can be at risk: those that are."""
-        return batch.first_rows(batch.facts[self.at_risk])
+        return batch.first_rows_of((batch.facts[self.at_risk] > 0).nonzero()[0], [self.at_risk, self.ones])
 
     def rows(self, batch: Batch) -> Rows:
         at_risk, ones = batch.facts[self.at_risk], batch.facts[self.ones] > 0
-        if self.is_plain and batch.weight.all():
+        if self.is_plain and not batch.is_resampled:
             return Rows(at_risk, at_risk, ones, *np.zeros((2, len(batch)), bool))
         eligible = np.ones(len(batch), np.int8) if self.eligible is None else batch.facts[self.eligible]
         incomplete = eligible < 0

@@ -41,7 +41,7 @@ class Draw:
     def __call__(self, batch: Batch) -> Batch:
         own = batch.stretches
         stretches = own and own._replace(weight=own.weight * self.weights(own.key))
-        return replace(batch, weight=batch.weight * self.weights(batch.keys), stretches=stretches)
+        return replace(batch, weight=batch.weight * self.weights(batch.keys), stretches=stretches, is_resampled=True)
 
     def weights(self, keys: Array) -> Array:
         return POISSON_CDF.searchsorted(self.uniform(keys))

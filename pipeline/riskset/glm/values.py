@@ -34,6 +34,13 @@ class Values(NamedTuple):
 
 
 @compiled
+def take_numbers(values: Values, variable: int, spells: Array, into: Array) -> None:
+    numbers = numbers_in(values, variable, 0, values.numbers.shape[1])
+    for k in range(len(spells)):
+        into[k] = numbers[unsigned(spells[k])]
+
+
+@compiled
 def numbers_in(values: Values, variable: int, begin: int, end: int) -> Array:
     """Of these spells. They are not to be changed."""
     row = values.rows[variable]

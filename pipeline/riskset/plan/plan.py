@@ -1,6 +1,7 @@
 """A config resolved against its sources: all that the scripts in `sql/` are rendered from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from riskset.config.comparison import Outcome, Trials
 from riskset.config.quoting import generated, identifier
@@ -10,7 +11,7 @@ from riskset.plan.grid import MOST_INTERVALS, Grid
 from riskset.plan.history import History
 from riskset.plan.models import INTERVALS, MOST_PARAMETERS, ModelPlan
 from riskset.plan.statuses import Statuses
-from riskset.plan.windows import Window, numbers
+from riskset.plan.windows import Window, lanes_of, numbers
 
 PERSON_COLUMNS = ("origin", "cluster", "sampling_weight")
 LENGTH = "boundary(last_t, origin) - boundary(last_t - 1, origin)"
@@ -88,9 +89,22 @@ class Plan:
     def windows(self) -> list[Window]:
         return [window for table in self.records for window in table.windows]
 
-    @property
+    @cached_property
     def packed(self) -> dict[str, str]:
-        return {}
+        """The `any` windows that are stored as bits, each with the SQL that takes it out of its lane."""
+        lanes = [lanes_of(table.name, table.windows, 0) for table in self.records]
+        # Building reads these by name.
+        named = [own for own in self.factors if own.kind == "category" or own.sql.count("(")]
+        read = {generated(name) for own in named for name in own.columns} | {self.group_column}
+        read |= {self.treatment.column} if self.treatment else set()
+        stored = {name for name, held in self.history.columns.items() if held == name} - read
+        return {name: own.values[name] for own in lanes for name in own.flags if name in stored}
+
+    @property
+    def lanes(self) -> list[str]:
+        """Those that hold them."""
+        flags = [lanes_of(table.name, table.windows, 0).flags for table in self.records]
+        return list(dict.fromkeys(lane for own in flags for name, lane in own.items() if name in self.packed))
 
     @property
     def first_interval(self) -> int:
@@ -175,8 +189,9 @@ class Plan:
         """What a spell holds besides its id, extent and outcome, as SQL on the history."""
         own = [name for name in self.person_columns if name != "origin" or (self.grid.calendar and self.measurements)]
         own += [model.eligible for model in self.models if model.eligible]
-        built = {name: identifier(name) for name in own}
-        built |= {name: identifier(self.history.columns.get(name, name)) for name in map(generated, self.shown)}
+        built = {name: identifier(name) for name in (*own, *self.lanes)}
+        shown = [name for name in map(generated, self.shown) if name not in self.packed]
+        built |= {name: identifier(self.history.columns.get(name, name)) for name in shown}
         if self.exposure:
             built |= {"exposure": f"coalesce(observed, {LENGTH})"} | ({"length": LENGTH} if self.grid.calendar else {})
         if self.rules:

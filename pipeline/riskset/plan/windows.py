@@ -35,11 +35,12 @@ def numbers(windows: Iterable[Window]) -> list[int]:
 class Lanes:
     """The SQL that puts one source's windows in lanes and takes them out again."""
 
-    places: list[int] = field(default_factory=list)  # each window's lane,
-    units: list[int] = field(default_factory=list)  # and what one of its records adds to that
+    places: list[int]  # each window's lane,
+    units: list[int]  # and what one of its records adds to that
     steps: dict[str, str] = field(default_factory=dict)  # how each lane changes, from an interval's moves
     latest: dict[str, str] = field(default_factory=dict)  # when a window's latest record was, from the same
     values: dict[str, str] = field(default_factory=dict)  # each window's column, from the running sums
+    flags: dict[str, str] = field(default_factory=dict)  # the lane of each `any` window
 
     @property
     def changes(self) -> str:
@@ -47,24 +48,25 @@ class Lanes:
 
 
 def lanes_of(table: str, windows: Sequence[Window], most_records: int) -> Lanes:
-    """No count can outgrow its bits, as nobody has more than `most_records`."""
-    lanes, place, used = Lanes(), 0, BITS_A_LANE
-    for window in windows:
+    """No count can outgrow its bits, as nobody has more than `most_records`.
+
+    The `any` windows come first, so that their bits are the same in every part of a cohort.
+    """
+    lanes, place, used = Lanes([0] * len(windows), [0] * len(windows)), 0, BITS_A_LANE
+    for at, window in sorted(enumerate(windows), key=lambda own: own[1].aggregate != "any"):
         if window.aggregate == "sum":
             # Decimals cancel exactly when a record leaves the window; doubles would leave a residue.
             lane = f"lane_{table}_sum_{window.number}"
             lanes.steps[lane] = f"sum(sign * amount::DECIMAL(38, 12)) FILTER (number = {window.number})"
             lanes.values[window.column] = f"coalesce({lane}, 0)::DOUBLE"
-            lanes.places.append(0)
-            lanes.units.append(0)
             continue
         bits = 1 if window.aggregate == "any" else max(most_records.bit_length(), 1)
         if used + bits > BITS_A_LANE:
             place, used = place + 1, 0
         lane = f"lane_{table}_{place}"
         lanes.steps[lane] = f"sum(sign * unit) FILTER (lane = {place})::BIGINT"
-        lanes.places.append(place)
-        lanes.units.append(1 << used)
+        lanes.places[at], lanes.units[at] = place, 1 << used
+        lanes.flags |= {window.column: lane} if window.aggregate == "any" else {}
         own = f"coalesce({lane}, 0)::BIGINT"
         value = f"({own} & {1 << used} <> 0)::INTEGER" if bits == 1 else f"({own} >> {used} & {2**bits - 1})::INTEGER"
         if window.aggregate == "since_last":

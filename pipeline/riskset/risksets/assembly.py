@@ -18,36 +18,29 @@ class Assembly:
 
     def __init__(self, person: Array, spells: Array, edges: Array, numbers: list[str], codes: list[str]) -> None:
         self.person, before = person, np.append(0, np.cumsum(spells))
-        self.next_place, self.edges, self.arrived = before[:-1], before[edges], 0
+        self.next_place, self.edges = before[:-1], before[edges]
         self.batch = np.repeat(np.arange(len(edges) - 1, dtype=np.int32), np.diff(edges))
         # Each holds one batch after another, and in each batch one variable after another.
         self.wide = [(own, np.empty(len(own) * before[-1], kind)) for own, kind in ((numbers, "f8"), (codes, "u1"))]
         self.narrow: dict[str, Array] = {}
 
     def fill(self, schema: pa.Schema, chunks: Iterable[pa.RecordBatch], threads: int) -> None:
-        """Without a column `person`, each spell is a person of its own."""
         taken = {"person", *(name for names, _ in self.wide for name in names)}
         kinds = {field.name: str(field.type) for field in schema if field.name not in taken}
         self.narrow = {name: np.empty(self.edges[-1], kind) for name, kind in kinds.items()}
         with ThreadPoolExecutor(threads) as pool:
             running: deque[Future[None]] = deque()
             for chunk in filter(len, chunks):
-                own = np.from_dlpack(chunk["person"]) if "person" in schema.names else self._next_people(len(chunk))
-                running.append(pool.submit(self._put, chunk, *_allot(own, self.person, self.next_place, self.batch)))
+                places = _allot(np.from_dlpack(chunk["person"]), self.person, self.next_place, self.batch)
+                running.append(pool.submit(self._put, chunk, *places))
                 if len(running) > threads:
                     running.popleft().result()
             for task in running:
                 task.result()
 
-    def _next_people(self, count: int) -> Array:
-        self.arrived += count
-        own = self.person[self.arrived - count : self.arrived]
-        own.flags.writeable = False  # as Arrow's are, so that one compiled loop serves both
-        return own
-
     def _put(self, chunk: pa.RecordBatch, places: Array, batch: Array) -> None:
         for name, column in self.narrow.items():
-            column[places] = np.from_dlpack(chunk[name])
+            column.put(places, np.from_dlpack(chunk[name]), mode="clip")
         for names, into in self.wide:
             for row, name in enumerate(names):
                 _scatter(np.from_dlpack(chunk[name]), places, batch, self.edges, row, len(names), into)

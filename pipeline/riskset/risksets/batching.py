@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -91,22 +91,21 @@ def make_batches(db: Database, part: Part, layout: Layout) -> Part:
 
 def _reading(db: Database, part: Part, layout: Layout) -> _Reading:
     plan = layout.order.plan
-    of_people = {"spells": "1::BIGINT", "load": layout.load}
-    of_spells = {"first": f"(first_t - {layout.first_t})::INTEGER", "outcome": "outcome"}
+    of_spells = {"person": "person", "first": f"(first_t - {layout.first_t})::INTEGER", "outcome": "outcome"}
     # With one spell each, those who are alike in all that matters can be counted, unless something refers to them.
     is_anonymous = plan.one_spell_each and not (layout.keyed or layout.keeps_ids)
     if is_anonymous and (db.row("3_batches/01_distinct_share")["share"] or 1) < 0.5:
         db.run("3_batches/01_counted", plan=plan)
         people = spells = "counted"
-        of_spells |= {"person": "person", "count": "people::DOUBLE"}
-    elif is_anonymous and not plan.weighted:
-        people = spells = "spells"
+        of_people = {"person": "person", "spells": "1::BIGINT", "load": layout.load}
+        of_spells["count"] = "people::DOUBLE"
     else:
         db.run("3_batches/01_numbered", plan=plan, keyed=layout.keyed, load=layout.load)
         part.keep(db, ["numbered"] * layout.keeps_ids)
-        people, spells, of_spells["person"] = "numbered", "spells JOIN numbered USING (id)", "person"
-        of_people = {name: name for name in (*of_people, *["unit"] * plan.cluster, *["key"] * layout.keyed)}
-    of_people |= {"person": "person"} if "person" in of_spells else {}
+        people, spells = "numbered", "spells JOIN numbered USING (id)"
+        of_people = {
+            own: own for own in ("person", "spells", "load", *["unit"] * plan.cluster, *["key"] * layout.keyed)
+        }
     of_spells |= {"weight": f"sampling_weight * {of_spells.get('count', 1)}"} if plan.sampling_weight else {}
     of_spells |= {name: name for name in ("exposure", "length") if name in plan.built}
     return _Reading(people, of_people, spells, of_spells, _codes(db, layout, spells.split()[0]))
@@ -125,7 +124,7 @@ def _bytes_a_spell(layout: Layout, reading: _Reading) -> int:
 
 def _read(db: Database, layout: Layout, reading: _Reading, share: str) -> Iterator[Batch]:
     plan, people = layout.order.plan, _people(db, reading, share)
-    spells, whole = people.pop("spells"), people["person" if plan.spreads_clusters else "unit"]
+    spells, whole = people.pop("spells"), people["unit" if plan.cluster and not plan.spreads_clusters else "person"]
     edges = _edges(db, layout, whole, spells, people.pop("load"), BYTES_PER_BATCH // _bytes_a_spell(layout, reading))
     facts = {f"fact_{k}": name for k, name in enumerate(layout.facts)}
     numbers, codes, rows = _variables(layout, reading.codes)
@@ -140,28 +139,24 @@ def _read(db: Database, layout: Layout, reading: _Reading, share: str) -> Iterat
     for (begin, end), (narrow, values), stretches in zip(
         pairwise(edges), assembly.batches(rows), observed, strict=True
     ):
-        own = {
-            name: people[name][begin:end].repeat(spells[begin:end])
-            for name in {"person", *reading.of_people} & {*people}
-        }
+        own = {name: column[begin:end].repeat(spells[begin:end]) for name, column in people.items()}
         put_in_time_order(own["person"], narrow["first"], [*narrow.values(), *values.numbers, *values.codes])
         own |= narrow
         known, count = {name: own.pop(column) for column, name in facts.items()}, ones[: len(own["person"])]
         start = np.zeros(len(count) + 1, np.int64)
         np.cumsum(known["last_t"], out=start[1:])
-        own = {"unit": own["person"], "count": count, "weight": own.get("count", count)} | own
+        given: dict[str, Any] = {"unit": own["person"], "count": count, "weight": own.get("count", count)} | own
         yield Batch(
-            **own, start=start, values=values, facts=known, stretches=stretches, is_spread=plan.spreads_clusters
+            **given, start=start, values=values, facts=known, stretches=stretches, is_spread=plan.spreads_clusters
         )
 
 
 def _people(db: Database, reading: _Reading, share: str) -> dict[str, Array]:
     """Those who have a spell, in order."""
     people = columns_of(db.arrow("3_batches/02_read", fields=reading.of_people, relation=reading.people, share=share))
-    person = people.setdefault("person", np.arange(len(people["spells"])))
-    order = np.argsort(person, kind="stable")
+    order = np.argsort(people["person"], kind="stable")
     order = order[people["spells"][order] > 0]
-    return {name: column[order] for name, column in ({"unit": person} | people).items()}
+    return {name: column[order] for name, column in people.items()}
 
 
 def _variables(layout: Layout, small: Sequence[str]) -> tuple[dict[str, str], dict[str, str], Array]:

@@ -58,8 +58,11 @@ class Census(NamedTuple):
         return outlives or len(self.intervals) > plan.most_intervals
 
 
-def build(part: Part, plan: Plan, audit: bool) -> Census:
-    """Makes no spells if a check fails. With `audit`, irregular rows are listed."""
+def build(part: Part, plan: Plan, audit: bool, home: str | None) -> Census:
+    """Makes no spells if a check fails. With `audit`, irregular rows are listed.
+
+    `home` is a table of another database, to hold the finished histories.
+    """
     census = Census({}, {}, {}, {}, [], [], [], {}, [], [])
     with part.database(of_sources=True) as db:
         _find_people(db, plan, census)
@@ -70,16 +73,17 @@ def build(part: Part, plan: Plan, audit: bool) -> Census:
             _read_records(db, table, census)
         if census.defects or census.unlisted or census.offences or census.is_too_long(plan):
             return census
-        _make_histories(db, plan, clocks)
+        changes = bool(plan.treatment and plan.treatment.changes)
+        _make_histories(db, plan, clocks, None if changes else home)
         db.run("2_risk_sets/15_excluded")
-        if changes := bool(plan.treatment and plan.treatment.changes):
+        if changes:
             db.run("2_risk_sets/15_runs", plan=plan)
         _check_histories(db, plan, clocks, census)
         if plan.trials:
-            db.run("2_risk_sets/16_trials", plan=plan)
+            _write_histories(db, "16_trials", plan, home)
             census.counts.update(db.row("checks/treatment:outside_trials"))
         elif changes:
-            db.run("2_risk_sets/16_switches")
+            _write_histories(db, "16_switches", plan, home)
         if plan.has_curve:
             db.run("2_risk_sets/16_observed", plan=plan)
         census.counts.update(db.row("checks/spells"))
@@ -199,21 +203,30 @@ def _carry(db: Database, plan: Plan, clocks: dict[str, str]) -> None:
         db.run("2_risk_sets/09_records", table=table, lanes=lanes)
         tables.append(f"{table.name}_changes")
         latest += lanes.latest
-        values |= lanes.values
+        values |= lanes.values | {name: f"{name}::BIGINT" for name in plan.lanes if name in lanes.steps}
         sums |= {name: f"sum({name}) OVER so_far" for name in lanes.steps}
     carried = {name: f"last_value({identifier(name)} IGNORE NULLS) OVER so_far" for name in latest} | sums
     db.run(f"2_risk_sets/10_covered_{'periods' if plan.layout == 'periods' and plan.one_interval_each else 'spans'}")
     db.run("2_risk_sets/11_carried", plan=plan, tables=tables, carried=carried, values=values)
 
 
-def _make_histories(db: Database, plan: Plan, clocks: dict[str, str]) -> None:
+def _make_histories(db: Database, plan: Plan, clocks: dict[str, str], home: str | None = None) -> None:
     _carry(db, plan, clocks)
     if plan.exposure:
         db.run("2_risk_sets/12_exposures")
     if plan.ends_early:
         db.run("2_risk_sets/12_endings")
-    db.run("2_risk_sets/13_histories", plan=plan)
-    db.run("2_risk_sets/14_rules" if plan.rules else "2_risk_sets/14_no_rules")
+    _write_histories(db, "13_histories", plan, None if plan.rules else home)
+    if plan.rules:
+        _write_histories(db, "14_rules", plan, home)
+    else:
+        db.run("2_risk_sets/14_no_rules")
+
+
+def _write_histories(db: Database, script: str, plan: Plan, home: str | None) -> None:
+    db.run(f"2_risk_sets/{script}", plan=plan, histories=home or "histories")
+    if home:
+        db.run("5_publish/draft:moved", table=home)
 
 
 def _check_histories(db: Database, plan: Plan, clocks: dict[str, str], census: Census) -> None:

@@ -50,7 +50,7 @@ class Cohort:
     intervals: range
     factors: dict[Expression, Frozen]
     profiles: dict[str, Profile]
-    flow: Flow  # of the risk sets themselves, with censoring of any cause
+    flows: dict[Response, Flow]  # first that of the risk sets themselves, with censoring of any cause
     accounts: Accounts
     of_time: dict[str, Array]
     batches: Batches
@@ -67,6 +67,17 @@ class Cohort:
     @property
     def plan(self) -> Plan:
         return self.risk_sets.plan
+
+    @property
+    def flow(self) -> Flow:
+        return next(iter(self.flows.values()))
+
+    def flow_of(self, model: ModelPlan) -> Flow:
+        if (response := self.response(model)).is_plain:
+            response = replace(response, follows=None)
+        if response not in self.flows:
+            self.flows[response] = self.rows_of(model).total(flow, response, len(self.intervals))
+        return self.flows[response]
 
     @cached_property
     def t(self) -> Array:
@@ -207,7 +218,8 @@ def prepare(
             factors[key] = frozen_in_time(work.db, risk_sets.factors[key], intervals, counted.at_risk, is_fitted)
         of_time = time_variables(work.db, [f for key, f in factors.items() if key.of_time], intervals, counted.at_risk)
         found = dict(zip(variables, profiles(batches, len(variables)), strict=True))
-    return Cohort(risk_sets, parts, intervals, factors, found, counted, accounts, of_time, batches, under_levels)
+    flows = {Response(*order.risk_set): counted}
+    return Cohort(risk_sets, parts, intervals, factors, found, flows, accounts, of_time, batches, under_levels)
 
 
 def _fits_a_byte(plan: Plan, factor: Frozen) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -83,7 +83,10 @@ class RiskSets:
         return self
 
 
-def build_risk_sets(work: Workspace, inputs: list[Input], *, audit: bool = False) -> RiskSets:
+def build_risk_sets(
+    work: Workspace, inputs: list[Input], *, audit: bool = False, home: Callable[[], str | None] | None = None
+) -> RiskSets:
+    """`home` may offer a table in the results for the histories, which spares publishing their copy."""
     config, db = work.config, work.db
     with work.progress.step("reading sources"):
         for table in inputs:
@@ -95,7 +98,9 @@ def build_risk_sets(work: Workspace, inputs: list[Input], *, audit: bool = False
         factors = typed(db, [INTERVALS, *plan.factors], plan.types)
         parts = split(db, plan, inputs, work.executor, config.resources.parts)
     with work.progress.step("building risk sets"):
-        census = parts.total(build, plan, audit)
+        # A dropped column's bytes may stay in a file, and an origin is a person's date.
+        may_move = parts.parts[0].resident and "origin" not in plan.built
+        census = parts.total(build, plan, audit, home() if home and may_move else None)
         order = Order(plan, config.followup.ties, config.followup.timing, census.exits, {})
         problems = data_problems(db, config.followup, plan, inputs, census)
         asked += [*placeholder_question(plan, census), *([] if asked else unmatched_tables(inputs, census))]

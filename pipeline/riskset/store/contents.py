@@ -10,7 +10,7 @@ from riskset.engine.database import Database
 from riskset.engine.templates import render
 from riskset.store.catalogue import PER_MODEL, Entry, catalogue
 from riskset.store.covariances import TRIANGLES, Covariance, as_triangles
-from riskset.store.ownership import MANIFEST, Object, store_of
+from riskset.store.ownership import HISTORIES, MANIFEST, Object, store_of
 
 
 @dataclass
@@ -21,7 +21,8 @@ class Contents:
     tables: dict[str, Columns] = field(default_factory=dict)  # With a `model` column if they are kept per model.
     relations: dict[str, str] = field(default_factory=dict)  # SELECTs to copy.
     stored: dict[str, str | Columns] = field(default_factory=dict)  # What goes into the private schema.
-    spell_files: Sequence[Path] = ()  # Instead of stored["spells"].
+    spell_files: Sequence[Path] = ()  # Instead of the stored histories.
+    stored_views: dict[str, str] = field(default_factory=dict)
     covariances: Mapping[str, Covariance] = field(default_factory=dict)
     views: dict[str, str] = field(default_factory=dict)  # SELECTs on the private schema, in order of creation.
     comments: Mapping[str, str] = field(default_factory=dict)  # For columns that the catalogue cannot know.
@@ -37,7 +38,10 @@ class Definition:
         source = self.source
         with nullcontext(source) if isinstance(source, str) else selectable(db, source, self.entry.types) as select:
             db.run("5_publish/create", object=self.object, select=select)
-        names = db.columns(self.object.path) if select is source else self.entry.types
+        self.describe(db, comments)
+
+    def describe(self, db: Database, comments: Mapping[str, str]) -> None:
+        names = db.columns(self.object.path) if isinstance(self.source, str) else self.entry.types
         known = {**comments, **self.entry.comments}
         columns = {name: known.get(name, "A value of the study's own data or config.") for name in names}
         db.run("5_publish/comments", object=self.object, about=self.entry.about, columns=columns)
@@ -54,7 +58,9 @@ def definitions(contents: Contents, schema: str, spell_files: Sequence[Path]) ->
         yield Definition(Object(store, name), private[name], select)
     if spell_files:
         select = render("5_publish/spell_files", files=spell_files)
-        yield Definition(Object(store, "spells", "VIEW"), private["spells"], select)
+        yield Definition(Object(store, HISTORIES, "VIEW"), private[HISTORIES], select)
+    for name, select in contents.stored_views.items():
+        yield Definition(Object(store, name, "VIEW"), private[name], select)
 
     covariance = render("5_publish/covariance", triangles=triangles.local_path)
     relations = {

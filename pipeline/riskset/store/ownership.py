@@ -11,7 +11,7 @@ from riskset.store.catalogue import catalogue
 
 FORMAT_VERSION = 2
 RESULTS = "riskset_results"  # The alias of an attached results file, as sql/5_publish spells it too.
-MANIFEST = "objects"
+MANIFEST, HISTORIES = "objects", "histories"
 
 
 def store_of(schema: str) -> str:

@@ -5,18 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-import duckdb
-
 from riskset.config.load import output_of
 from riskset.config.schema import Config
 from riskset.engine.database import Database
 from riskset.engine.files import excess_access, restrict
 from riskset.engine.locks import NotADatabaseError, attach, holds_data, log_of
-from riskset.engine.scratch import private_folder
 from riskset.engine.stopping import publishing
 from riskset.errors import ConfigError, RisksetError
 from riskset.store.catalogue import planned_names
 from riskset.store.contents import Contents, definitions
+from riskset.store.draft import Draft, unwritable
 from riskset.store.inputs import input_files
 from riskset.store.ownership import FORMAT_VERSION, MANIFEST, RESULTS, Object, store_of, take_inventory
 from riskset.store.runs import RunRecord, append_run
@@ -44,32 +42,30 @@ def check_destination(db: Database, config: Config) -> None:
         inventory.refuse_clashes([*needed, Object(store_of(schema), MANIFEST)])
 
 
-def publish(
-    db: Database, config: Config, contents: Contents, record: RunRecord, last_check: Callable[[], None] = lambda: None
-) -> None:
+def publish(draft: Draft, contents: Contents, record: RunRecord, last_check: Callable[[], None] = lambda: None) -> None:
     """`last_check` comes when all is read and written, and may still refuse."""
-    output, inputs = output_of(config), input_files(config)
+    db, config, output, inputs = draft.db, draft.config, draft.output, input_files(draft.config)
     try:
-        # Making a private folder also clears what a killed run left beside the output.
-        with (
-            private_folder(output.parent) as private,
-            staged_spells(contents.spell_files, private, output, config.output_schema, inputs) as spells,
-        ):
+        draft.finish_histories()
+        with staged_spells(contents.spell_files, draft.folder, output, config.output_schema, inputs) as spells:
             if not holds_data(output):
                 # A new file appears whole: DuckDB cannot open one whose creation was cut short.
-                draft = private / "draft.duckdb"
-                with attach(db, draft, RESULTS, read_only=False):
+                with attach(db, draft.file, RESULTS, read_only=False):
                     with db.transaction():
-                        _write(db, config, contents, record, spells)
+                        _write(db, config, contents, record, spells, draft.histories)
                     db.run("5_publish/checkpoint")
-                restrict(draft, inputs)
+                restrict(draft.file, inputs)
                 last_check()
                 with suppress(FileExistsError):
                     with publishing():
-                        _take_place(draft, output)
+                        _take_place(draft.file, output)
                     spells.clear_others([])
                     return
-            with attach(db, output, RESULTS, read_only=False, timeout=config.lock_timeout), _restricted(output, inputs):
+            with (
+                draft.readable(),
+                attach(db, output, RESULTS, read_only=False, timeout=config.lock_timeout),
+                _restricted(output, inputs),
+            ):
                 with ExitStack() as committing, db.transaction():
                     superseded = _write(db, config, contents, record, spells)
                     last_check()
@@ -78,10 +74,7 @@ def publish(
     except OSError as error:
         raise RisksetError(f"The results cannot be written to {output}: {error.strerror}.") from None
     except RisksetError as error:
-        if not isinstance(error.__cause__, duckdb.IOException | duckdb.TransactionException | duckdb.FatalException):
-            raise
-        cause = str(error.__cause__).rpartition('": ')[2]
-        raise RisksetError(f"The results cannot be written to {output}: {cause}. Is its disk full?") from None
+        raise unwritable(output, error) from None
 
 
 def _why_unwritable(file: Path) -> str | None:
@@ -95,17 +88,29 @@ def _why_unwritable(file: Path) -> str | None:
     return None
 
 
-def _write(db: Database, config: Config, contents: Contents, record: RunRecord, spells: SpellFolder) -> list[str]:
-    """Replace the attached file's results. Returns the spell folders of the runs before."""
+def _write(
+    db: Database,
+    config: Config,
+    contents: Contents,
+    record: RunRecord,
+    spells: SpellFolder,
+    written: Object | None = None,
+) -> list[str]:
+    """Replace the attached file's results, but for one that this run has `written` already.
+
+    Returns the spell folders of the runs before.
+    """
     schema, store = config.output_schema, store_of(config.output_schema)
     inventory = take_inventory(db, output_of(config), schema)
     wanted = list(definitions(contents, schema, spells.place()))
-    inventory.refuse_clashes(definition.object for definition in wanted)
+    inventory.refuse_clashes(definition.object for definition in wanted if definition.object != written)
     runs = inventory.runs
     earlier = db.rows("5_publish/spell_folders", {"runs": runs.path}) if runs else []
     db.run("5_publish/clear", schema=schema, private_schema=store, objects=[o for o in inventory.ours if o != runs])
     for definition in wanted:
-        if not runs or definition.object.key != runs.key:
+        if definition.object == written:
+            definition.describe(db, contents.comments)
+        elif not runs or definition.object.key != runs.key:
             definition.create(db, contents.comments)
     append_run(db, record, spells.path)
     made = [[definition.object.schema, definition.object.name] for definition in wanted]

@@ -10,7 +10,7 @@ from riskset.engine.totals import Array
 from riskset.glm.batch import Batch, Batches
 from riskset.glm.compiled import compiled, unsigned
 from riskset.glm.response import Response
-from riskset.glm.values import Values
+from riskset.glm.values import Values, take_numbers
 from riskset.risksets.cohort import Cohort
 from riskset.weights.gradient import Slopes
 from riskset.weights.paths import Paths, Weighting
@@ -75,14 +75,14 @@ class OutcomeRows:
         return cls(weighting, stabilised, *own, strategies, changes, bool(plan.trials), len(plan.statuses.events))
 
     def runs(self, batch: Batch) -> Runs:
-        spell, lengths = np.arange(len(batch)), batch.lengths
         level = batch.facts.get("treated", np.zeros(len(batch), np.int8))
         if self.trials:
-            spell = batch.facts["trial_length"].nonzero()[0]
+            spell = (batch.facts["trial_length"] > 0).nonzero()[0]
             lengths = batch.facts["trial_length"][spell]
             return Runs(
                 spell, spell + lengths - 1, spell, level[spell], np.zeros(len(spell), np.int32), _starts(lengths)
             )
+        spell, lengths = np.arange(len(batch)), batch.lengths
         origin = np.maximum.accumulate(spell * batch.opens)
         if self.strategies:
             level, spell = np.nonzero([following(batch, k, self.changes).follows for k in range(self.strategies)])
@@ -95,7 +95,7 @@ class OutcomeRows:
         values = np.empty((len(self.variables), len(spells)))
         for number, (variable, into) in enumerate(zip(self.variables, values, strict=True)):
             if levels is None or (self.standing_in[:, number] == variable).all():
-                batch.values.of(variable).take(spells, out=into, mode="clip")  # which needs no buffer
+                take_numbers(batch.values, variable, spells, into)
             elif self.standing_in[0, number] < 0:
                 into[:] = self.constants[levels, number]
             else:
@@ -117,13 +117,14 @@ class OutcomeRows:
         outcome = batch.outcome[last]
         share = np.where(outcome == 0, batch.facts["share"][last], 1) if "share" in batch.facts else np.ones(0)
         rows = Batch(
-            **{name: getattr(batch, name)[spell] for name in ("person", "unit", "count", "weight")},
+            **{name: getattr(batch, name).take(spell) for name in ("person", "unit", "count", "weight")},
             first=first,
             start=start,
             outcome=outcome,
             values=self.values(batch, spell, level if self.strategies else None),
             facts={"level": level},
             key=None if batch.key is None else batch.key[spell],
+            is_resampled=batch.is_resampled,
             is_spread=batch.is_spread,
         )
         return Expansion(rows, Factors(by_row, batch.start[spell], spell == origin, entering, ending[last], share))

@@ -122,26 +122,37 @@ class Paths:
 
     def factors(self, stabilised: bool) -> tuple[Array, Array]:
         """What each row passes on to later ones; and by spell, what its last row has for itself."""
-        last = self.batch.start[1:] - 1
-        own = _product(self._in_last_rows(cause)[0] for cause in self.weighting.causes)
         with np.errstate(divide="ignore", invalid="ignore"):
-            factors, own = (self._numerator if stabilised else 1) / self._denominator, 1 / own
-        return factors, np.where(self.batch.outcome > 0, 0, own * self._numerator[last] if stabilised else own)
+            factors = (self._numerator if stabilised else 1) / self._denominator
+            if any(map(self._acts_in_part, self.weighting.causes)):
+                own = _product(self._in_last_rows(cause)[0] for cause in self.weighting.causes)
+                own = (self.batch.last_rows(self._numerator) if stabilised else 1) / own
+            else:
+                own = self.batch.last_rows(factors)
+        return factors, np.where(self.batch.outcome > 0, 0, own)
+
+    def _acts_in_part(self, cause: Denominator) -> bool:
+        """One that acts throughout has had only so much of a spell's last interval."""
+        return "share" in self.batch.facts and cause.acts == "throughout"
 
     def _in_last_rows(self, cause: Denominator) -> tuple[Array, Array]:
-        """By spell: a cause's chance and slope. One that acts throughout has had only so much of the interval."""
-        last, share = self.batch.start[1:] - 1, self.batch.facts.get("share")
-        if share is None or cause.acts != "throughout":
-            chance, share = self._within_risk_sets(cause)[last], np.ones(1)
-        else:
-            chance = np.where((chance := self.staying(cause.name)[last]) == 0, 1, chance)
-        return chance**share + 0 * chance, share * links.log_staying_slope(cause.predictor.link, chance)
+        """By spell: a cause's chance and slope."""
+        link, last_rows = cause.predictor.link, self.batch.last_rows
+        if not self._acts_in_part(cause):
+            return (chance := last_rows(self._within_risk_sets(cause))), links.log_staying_slope(link, chance)
+        share, chance = (
+            self.batch.facts["share"],
+            np.where((chance := last_rows(self.staying(cause.name))) == 0, 1, chance),
+        )
+        return chance**share + 0 * chance, share * links.log_staying_slope(link, chance)
 
     def slopes(self, stabilised: bool) -> Iterator[Slopes]:
         """Of `factors`."""
         for cause in self.weighting.causes:
-            own = (passed_on := links.log_staying_slope(cause.predictor.link, self._within_risk_sets(cause))).copy()
-            own[self.batch.start[1:] - 1] = self._in_last_rows(cause)[1]
+            own = passed_on = links.log_staying_slope(cause.predictor.link, self._within_risk_sets(cause))
+            if self._acts_in_part(cause):
+                own = passed_on.copy()
+                own[self.batch.start[1:] - 1] = self._in_last_rows(cause)[1]
             yield Slopes(cause.name, cause.predictor.design, passed_on, own)
         for name, predictor in self.weighting.numerators.items() if stabilised else ():
             own = -links.log_staying_slope(predictor.link, self.staying(name))
@@ -196,7 +207,7 @@ def staying(batch: Batch, predictor: Predictor) -> Array:
 
 def within_risk_sets(batch: Batch, predictor: Predictor, factors: Array) -> Array:
     """A row that is outside the model's risk sets could not be censored, and so adds no factor."""
-    if len(outside := batch.start[1:][batch.facts[predictor.response.at_risk] < batch.lengths] - 1):
+    if len(outside := batch.start[1:][batch.facts[predictor.response.at_risk] < batch.facts["last_t"]] - 1):
         factors = factors.copy()
         factors[outside] = 1
     return factors

@@ -10,6 +10,7 @@ import numpy as np
 from riskset.engine.totals import Array
 from riskset.glm import links
 from riskset.glm.batch import Batch
+from riskset.glm.compiled import compiled
 from riskset.glm.predictor import Predictor
 from riskset.weights.gradient import Slopes
 
@@ -25,9 +26,17 @@ class Chances(NamedTuple):
     """By spell, from whichever model applies."""
 
     applies: Array
-    treated: Array
-    untreated: Array
     odds: Array
+    observed: Array  # the chance of what happened, or 1 where no model applies
+    link: int
+
+    @property
+    def treated(self) -> Array:
+        return links.hazard(self.link, self.odds)
+
+    @property
+    def untreated(self) -> Array:
+        return links.staying(self.link, self.odds)
 
 
 class Assignment:
@@ -53,13 +62,9 @@ class Assignment:
         applies, odds = np.zeros(len(batch), bool), np.ones(len(batch))
         for predictor in models.values():
             rows, link = predictor.response.rows(batch), predictor.link
-            applies |= (own := rows.at_risk > 0)
-            np.copyto(odds, predictor.odds(batch, rows), where=own)
-        return Chances(applies, links.hazard(link, odds), links.staying(link, odds), odds)
-
-    def observed(self, chances: Chances) -> Array:
-        """The chance of what happened, or 1 where no model applies."""
-        return np.where(chances.applies, np.where(self.is_treated, chances.treated, chances.untreated), 1)
+            _choose(rows.at_risk, predictor.odds(batch, rows), applies, odds)
+        observed = _either(self.is_treated, links.hazard(link, odds), links.staying(link, odds), applies, 1.0)
+        return Chances(applies, odds, observed, link)
 
     @cached_property
     def _multiplier(self) -> Array | float:
@@ -72,28 +77,30 @@ class Assignment:
         if not self.treatment.models:
             return np.ones(len(self.batch))
         with np.errstate(divide="ignore", invalid="ignore"):
-            inverse = 1 / self.observed(self.chances)
+            inverse = 1 / self.chances.observed
             if strategy is not None:
                 own = prescribed(self.batch, strategy, self.chances.applies)
                 return np.where(np.isnan(own), 1, own * inverse) * self._multiplier
-            return inverse * (self.observed(self._numerator) if stabilised else 1) * self._multiplier
+            return inverse * (self._numerator.observed if stabilised else 1) * self._multiplier
 
     def slopes(self, stabilised: bool = False, strategy: int | None = None) -> Iterator[Slopes]:
         """Of `factors`."""
         treatment = self.treatment
         for models in [treatment.models, treatment.numerators][: 1 + (stabilised and strategy is None)]:
+            is_numerator = models is treatment.numerators
+            chances = self._numerator if is_numerator else self.chances
+            treated = links.log_hazard_slope(chances.link, chances.odds)
+            untreated = -links.log_staying_slope(chances.link, chances.untreated)
+            slope = _either(self.is_treated, treated, untreated, chances.applies, 0.0) * (1 if is_numerator else -1)
+            if strategy is not None:
+                slope *= ~np.isnan(prescribed(self.batch, strategy, chances.applies))
+            if treatment.target != "everyone":
+                slope += treated + untreated * (treatment.target == "overlap")
             for name, predictor in models.items():
-                is_numerator = models is treatment.numerators
-                chances = self._numerator if is_numerator else self.chances
-                treated = links.log_hazard_slope(predictor.link, chances.odds)
-                untreated = -links.log_staying_slope(predictor.link, chances.untreated)
-                slope = np.where(self.is_treated, treated, untreated) * (1 if is_numerator else -1)
-                if strategy is not None:
-                    slope *= ~np.isnan(prescribed(self.batch, strategy, chances.applies))
-                if treatment.target != "everyone":
-                    slope += treated + untreated * (treatment.target == "overlap")
-                by_row = np.zeros(self.batch.start[-1])
-                by_row[self.batch.start[:-1]] = slope * (self.batch.facts[predictor.response.at_risk] > 0)
+                by_row = by_spell = slope * (self.batch.facts[predictor.response.at_risk] > 0)
+                if self.batch.start[-1] > len(self.batch):
+                    by_row = np.zeros(self.batch.start[-1])
+                    by_row[self.batch.start[:-1]] = by_spell
                 yield Slopes(name, predictor.design, by_row, by_row)
 
     def is_impossible(self, strategy: int) -> Array:
@@ -101,6 +108,21 @@ class Assignment:
         chance, own = self.batch.facts[f"chance_{strategy}"], self.chances
         lacks = ((chance > 0) & (own.odds == 0)) | ((chance < 1) & (own.odds == np.inf))
         return lacks & own.applies & (self._multiplier > 0)
+
+
+@compiled
+def _choose(at_risk: Array, own: Array, applies: Array, odds: Array) -> None:
+    for s in range(len(odds)):
+        applies[s], odds[s] = applies[s] | (at_risk[s] > 0), own[s] if at_risk[s] > 0 else odds[s]
+
+
+@compiled
+def _either(is_treated: Array, treated: Array, untreated: Array, applies: Array, otherwise: float) -> Array:
+    chosen = np.empty(len(treated))
+    for s in range(len(chosen)):
+        one, other = treated[s], untreated[s]
+        chosen[s] = (one if is_treated[s] else other) if applies[s] else otherwise
+    return chosen
 
 
 def prescribed(batch: Batch, strategy: int, applies: Array) -> Array:
