@@ -65,7 +65,6 @@ def test_matrices_give_what_the_loops_give(baseline, monkeypatch):
     }
     found = []
     for share in 0, 2:
-        for module in "glm.by_interval", "weights.gradient":
-            monkeypatch.setattr(f"riskset.{module}.DENSE_SHARE", share)
+        monkeypatch.setattr("riskset.weights.gradient.DENSE_SHARE", share)
         found.append(run(informative_cohort(seed=2), **sections))
     assert_same(*found, "model_coefficients", "balance", "survival_by_group", "restricted_mean", "standardized")

@@ -84,11 +84,12 @@ class Effects:
         if survival:
             with step("survival curve"):
                 causes = [self.fitted[model.name] for model in plan.causes]
-                survival.add(causes[0].plan.name if causes[0].plan.role == "model" else None, limits[0])
+                survival.add(causes[0].plan.name if causes[0].plan.role == "model" else None, estimates[0], limits[0])
                 survival.add_sensitivity(weighting, limits[0], unknown)
                 for name, other in alternatives.items():
-                    (own,), _, findings = self.limiter(other, [survival.estimate(other, survival.unknown(other))])
-                    survival.add(name, own)
+                    estimate = survival.estimate(other, survival.unknown(other))
+                    (own,), _, findings = self.limiter(other, [estimate])
+                    survival.add(name, estimate, own)
                     self.findings += findings
                 self.tables |= survival.tables
                 self.findings += [*survival.findings, *grid_findings(cohort, causes)]

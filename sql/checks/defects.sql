@@ -11,7 +11,9 @@ SELECT
         WHEN NOT coalesce(isfinite(entry), FALSE) THEN 'entry'
         WHEN cluster IS NULL THEN 'cluster'
         WHEN NOT coalesce(isfinite(sampling_weight) AND sampling_weight > 0, FALSE) THEN 'weight'
-        WHEN first_interval() = 0 AND NOT on_boundary(exit, origin) THEN 'fraction'
+{% if layout == "periods" %}
+        WHEN exit <> boundary(period, origin) AND NOT on_boundary(exit, origin) THEN 'fraction'
+{% endif %}
         WHEN exit < entry THEN 'backwards'
     END AS defect
 FROM input;

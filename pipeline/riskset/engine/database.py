@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from uuid import uuid4
@@ -54,6 +55,13 @@ class Database:
 
     def __exit__(self, *_: object) -> None:
         self.connection.close()
+
+    def session(self) -> Self:
+        """Another connection to the same databases, for another thread."""
+        other = copy(self)
+        other.connection = self.connection.cursor()
+        other.run("session")
+        return other
 
     def run(self, script: str, parameters: Row | None = None, /, **values: Any) -> None:
         """Run a script that creates or changes something. `log` keeps its SQL."""

@@ -6,6 +6,7 @@ people at risk, so that no event time needs a pass over them all.
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 from math import exp
 from operator import add
@@ -49,15 +50,21 @@ class Truncation(NamedTuple):
     combined: tuple[float, float] | None  # and of those times the treatment's, for the strategies
     has_own_factors: bool  # whether the latter are each strategy's own
 
-    def path(self, paths: Paths, side: Side, factors: Array, before: Path) -> Path:
-        """That of one side, which may be that of the side before."""
-        if side.strategy is None or not self.combined:
-            return paths.truncated(self.bounds, np.ones(len(factors))) if before is NO_PATH else before
-        if self.has_own_factors:
-            return paths.truncated(self.combined, factors)
-        if side.strategy > 0:
-            return before
-        return paths.truncated(self.combined, along_spells(paths.batch, paths.assignment.factors(stabilised=True)))
+    def paths(self, paths: Paths) -> Callable[[Side, Array], Path]:
+        """The truncated path of a side that has these factors by spell. Sides that share one have it made once."""
+
+        @cache
+        def shared(is_combined: bool) -> Path:
+            if is_combined and self.combined:
+                return paths.truncated(self.combined, along_spells(paths.batch, paths.assignment.factors(True)))
+            return paths.truncated(self.bounds, np.ones(len(paths.batch)))
+
+        def of_side(side: Side, factors: Array) -> Path:
+            if side.strategy is not None and self.combined and self.has_own_factors:
+                return paths.truncated(self.combined, factors)
+            return shared(side.strategy is not None and self.combined is not None)
+
+        return of_side
 
 
 @dataclass(frozen=True)
@@ -250,9 +257,10 @@ def _series(
     whole, most = np.zeros((1 + bool(truncation), MOST_TERMS, len(strata))), 1
     batch, pieces = reweight(batch) if reweight else batch, [list[Array]() for _ in whole]
     for piece in batch.pieces() if weighting.causes else [batch]:
-        paths, truncated = Paths(piece, weighting), NO_PATH
+        paths = Paths(piece, weighting)
+        truncated_for = truncation and truncation.paths(paths)
         for side, own, weights in strata.sojourns(paths):
-            truncated = truncation.path(paths, side, weights.of_spells, truncated) if truncation else truncated
+            truncated = truncated_for(side, weights.of_spells) if truncated_for else NO_PATH
             room = np.empty((np.count_nonzero(own.begin >= 0) + np.count_nonzero((own.end < 1) | (own.outcome < 0)), 4))
             for kind, into, found in zip((weights, weights._replace(path=truncated)), whole, pieces, strict=False):
                 most = max(most, terms := series_length(kind))

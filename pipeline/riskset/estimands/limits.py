@@ -30,6 +30,7 @@ class Estimate(NamedTuple):
     reference: int
     estimand: Callable[[], Estimand]
     resampled: Callable[[Weighting, Draw], Array]
+    truncated: Array | None = None  # a curve's risks with truncated weights
 
 
 class Limited(NamedTuple):
@@ -60,7 +61,7 @@ class Limiter:
         estimands = [] if is_resampled else [(one.estimand(), one.reference) for one in estimates]
         found = influences(cohort.batches, Study(weighting, models, outcome, estimands))
         freedom = found.units - 1 if cohort.plan.cluster else np.inf
-        for (values, has_limits, reference, _, _), moments in zip(estimates, found.variances, strict=False):
+        for (values, has_limits, reference, *_), moments in zip(estimates, found.variances, strict=False):
             variance, shared = (np.where(has_limits, one.reshape(values.shape), np.nan) for one in moments)
             limits.append(Normal(values, reference, variance, shared, freedom))
         outcome_models = []
@@ -80,7 +81,7 @@ class Limiter:
         failed, limits = wanted - len(found), list[Limits]()
         # The samples that can be fitted are no fair share of them all.
         found = [] if failed > MANY_FAILURES * wanted else found
-        for number, (values, has_limits, reference, _, _) in enumerate(estimates):
+        for number, (values, has_limits, reference, *_) in enumerate(estimates):
             samples = np.reshape([own[number] for own in found], (len(found), *values.shape))
             limits.append(Percentiles(values, reference, np.where(has_limits, samples, np.nan)))
         return limits, list(_bootstrap_findings(failed, wanted))

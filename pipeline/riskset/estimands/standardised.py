@@ -14,12 +14,12 @@ from riskset.glm.batch import Batch, Batches, opening
 from riskset.glm.compiled import compiled, subroutine, unsigned
 from riskset.glm.design import Positions
 from riskset.glm.links import LOGIT
-from riskset.glm.predictor import Block, Equation, Spells, block_at, block_size
+from riskset.glm.predictor import Block, Equation, Spells, block_at
 from riskset.glm.products import add_static_products
 from riskset.glm.sums import scores_of
 from riskset.weights.paths import Paths, Weighting
 
-FEWEST_PEOPLE = 32  # at a time
+CELLS_AT_A_TIME, FEWEST_PEOPLE = 1 << 13, 32
 
 
 class _Influence(NamedTuple):
@@ -105,7 +105,7 @@ class Standardised:
                 tuple(model.design.positions for model in models),
             ),
         )
-        size = max(block_size(0)[1] // (length * len(models)), FEWEST_PEOPLE)
+        size = max(CELLS_AT_A_TIME // (length * len(models)), FEWEST_PEOPLE)
         return _follow(models[0].link, *own, people, weights, (size, size * length), np.zeros(self.shape[1]), influence)
 
     def _sums(self, batch: Batch) -> tuple[Array, float]:

@@ -51,7 +51,6 @@ class Survival:
         self.unweighted = self.curve.steps(Weighting()).risks
         self.unweighted[from_on(last + 1, len(cohort.t))] = np.nan
         self.tables: dict[str, Table] = {}
-        self._truncated: Array | float = np.nan
         self.findings = list(self._findings())
 
     def unknown(self, weighting: Weighting) -> Unknown:
@@ -61,7 +60,6 @@ class Survival:
     def estimate(self, weighting: Weighting, unknown: Unknown, truncation: Truncation | None = None) -> Estimate:
         """The risks, and then the areas under them at the reported times."""
         steps, reported = self.curve.steps(weighting, truncation), self.frame.reported
-        self._truncated = np.nan if steps.truncated is None else steps.truncated
         is_unknown = from_on(unknown.first, len(self.cohort.t))
         steps.risks[is_unknown] = steps.time_lost[is_unknown] = np.nan
 
@@ -78,14 +76,16 @@ class Survival:
             self.frame.reference,
             lambda: RiskInfluence.of(self.curve, steps, reported),
             resampled,
+            steps.truncated,
         )
 
-    def add(self, name: str | None, limits: Limits) -> None:
-        """Adds the rows of the last estimate, which is one model's or that of all the causes together."""
+    def add(self, name: str | None, estimate: Estimate, limits: Limits) -> None:
+        """Adds the rows of an estimate, which is one model's or that of all the causes together."""
         frame, intervals, counts = self.frame, len(self.cohort.t), self.numbers
         risks, is_group = limits.of(slice(intervals)), np.arange(len(frame.levels))[:, None] > 0
+        truncated = np.nan if estimate.truncated is None else estimate.truncated
         columns = risk_columns(risks) | {
-            "risk_truncated": np.where(np.isnan(risks.values), np.nan, self._truncated),
+            "risk_truncated": np.where(np.isnan(risks.values), np.nan, truncated),
             "risk_unweighted": self.unweighted,
             "at_risk": counts.people.at_risk[..., None],
             "events": counts.people.events,

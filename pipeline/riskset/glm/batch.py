@@ -1,6 +1,6 @@
 """Spells as arrays, and sums over all the batches of a cohort."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -102,10 +102,17 @@ class Batch:
 
     def first_rows_of(self, spells: Array, facts: Iterable[str]) -> "Batch":
         """With only these facts."""
-        own: dict[str, Any] = {name: one.take(spells) for name, one in self._by_spell.items()}
-        known = {name: self.facts[name].take(spells) for name in facts}
-        start = np.arange(len(spells) + 1)
+        start, known = np.arange(len(spells) + 1), {name: self.facts[name].take(spells) for name in facts}
+        own = self.at(spells, self._by_spell)
         return replace(self, **own, values=self.values.at(spells), start=start, facts=known, stretches=None)
+
+    def at(self, spells: Array, names: Container[str]) -> dict[str, Any]:
+        """Some columns in these spells. Fresh memory is slow, so what is the same in all, or twice, is not copied."""
+        columns, taken = {name: own for name, own in self._by_spell.items() if name in names}, dict[int, Array]()
+        for key, own in {id(own): own for own in columns.values()}.items():
+            is_constant = 0 < len(spells) <= len(own) and own[0] == own[-1] and own.min() == own.max()
+            taken[key] = own[: len(spells)] if is_constant else own.take(spells)
+        return {name: taken[id(own)] for name, own in columns.items()}
 
     @property
     def _by_spell(self) -> dict[str, Array]:
@@ -121,7 +128,8 @@ class Batch:
         """Smaller batches, with their stretches. Their rows' numbers stay in the processor's cache."""
         whole = self.person if self.is_spread else self.unit
         opens = opening(whole).nonzero()[0]
-        most_units = min(most_units, len(opens) // (self.start[-1] // ROWS_IN_A_PIECE + 1) + 1)
+        rows = self.start[-1] + self.facts.get("trial_length", self.first[:0]).sum()
+        most_units = min(most_units, len(opens) // (rows // ROWS_IN_A_PIECE + 1) + 1)
         cuts = opens[most_units::most_units]
         observed = self.stretches.split(whole[cuts], self.is_spread) if self.stretches else [None] * (len(cuts) + 1)
         for (begin, end), stretches in zip(pairwise([0, *cuts, len(self)]), observed, strict=True):
@@ -130,7 +138,7 @@ class Batch:
                 self,
                 **own,
                 start=self.start[begin : end + 1] - self.start[begin],
-                values=self.values.at(slice(begin, end)),
+                values=self.values.between(begin, end),
                 facts={name: fact[begin:end] for name, fact in self.facts.items()},
                 stretches=stretches,
             )

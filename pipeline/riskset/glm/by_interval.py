@@ -8,7 +8,6 @@ from riskset.engine.totals import Array
 from riskset.glm.compiled import subroutine, unsigned
 
 LONG_SPELL, FEW_COLUMNS = 12, 2
-DENSE_SHARE = 0.2  # of a matrix, from which BLAS on all of it is faster than a loop over that share
 
 
 class IntervalSums(NamedTuple):
@@ -19,11 +18,10 @@ class IntervalSums(NamedTuple):
 
     short: Array
     long: Array
-    dense_share: float
 
     @classmethod
     def empty(cls, intervals: int, depth: int, width: int) -> "IntervalSums":
-        return cls(np.zeros((intervals, depth, width)), np.zeros((depth, width, intervals)), float(DENSE_SHARE))
+        return cls(np.zeros((intervals, depth, width)), np.zeros((depth, width, intervals)))
 
     @property
     def total(self) -> Array:
@@ -34,13 +32,9 @@ class IntervalSums(NamedTuple):
 def add_by_interval(
     sums: IntervalSums, first: Array, start: Array, fitted: Array, weights: Array, x: Array, places: Array
 ) -> None:
-    (short, long, dense_share), begin, end, rows = sums, np.int64(first[0]), 0, 0
-    for s in range(len(first)):
-        begin, end, rows = min(begin, first[s]), max(end, first[s] + fitted[s]), rows + fitted[s]
-    if start[-1] - start[0] == len(first) and len(long) <= FEW_COLUMNS:
-        _add_single_rows(first, fitted, weights[start[0] :], x, long)
-    elif len(x) > FEW_COLUMNS and rows > dense_share * len(first) * (end - begin) >= 0:
-        _add_matrix(first, start, fitted, weights, x, begin, end, long)
+    short, long = sums
+    if start[-1] == len(first) and len(long) <= FEW_COLUMNS:
+        _add_single_rows(first, fitted, weights, x, long)
     else:
         _add_spells(first, start, fitted, weights, x, short, long)
     for s in range(len(first) if places.size else 0):
@@ -67,25 +61,6 @@ def _add_single_rows(first: Array, fitted: Array, weights: Array, x: Array, long
         for column in range(len(x)):
             for s in range(len(first)):
                 long[j, column, unsigned(first[s])] += weighted[s] * x[column, s]
-
-
-@subroutine
-def _add_matrix(
-    first: Array, start: Array, fitted: Array, weights: Array, x: Array, begin: int, end: int, long: Array
-) -> None:
-    by_spell, scaled = np.zeros((len(first), end - begin)), np.empty(x.shape)
-    for s in range(len(first)):
-        t, row = unsigned(first[s] - begin), unsigned(start[s])
-        for k in range(unsigned(fitted[s])):
-            by_spell[s, t + k] = weights[row + k]
-    for j in range(len(long)):
-        for column in range(len(x)):
-            for s in range(len(first)):
-                scaled[column, s] = x[column, s] * x[j, s]
-        products = np.dot(scaled, by_spell)
-        for column in range(len(x)):
-            for k in range(unsigned(end - begin)):
-                long[j, column, unsigned(begin) + k] += products[column, k]
 
 
 @subroutine

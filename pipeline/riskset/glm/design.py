@@ -188,7 +188,7 @@ def places_in(recipe: Recipe, values: Values, begin: int, end: int) -> Array:
             found[s, used[s]] = place
             used[s] += np.uint32(place >= 0)
     for s in range(len(used)):
-        most = max(most, np.int64(used[s]))
+        most = max(most, np.int64(used[s]).item())
     if most == len(cells):
         return found
     kept = np.empty((len(found), most), np.int32)

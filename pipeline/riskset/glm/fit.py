@@ -18,6 +18,7 @@ from riskset.glm.links import CLOGLOG, EXPONENTIAL, linear_predictor
 from riskset.glm.predictor import Predictor
 from riskset.glm.refusals import alias_messages, divergence_error
 from riskset.glm.response import Response
+from riskset.glm.scores import Meat
 from riskset.glm.terms import INTERVAL, NUMERIC, Factor, Parameter, Space, Term, has_interval_intercepts, parameters
 
 MOST_SUMS_BY_INTERVAL = 50_000_000
@@ -34,6 +35,7 @@ class Problem:
     separate_by: Factor | None = None  # whose groups may each lack some of what the others have
     drops_aliases: bool = False  # instead of refusing them
     about: str = "censoring"
+    has_sandwich: bool = True  # not where the rows' weights were estimated, which takes a pass of its own
 
 
 @dataclass(frozen=True)
@@ -72,9 +74,8 @@ class Fit(Estimate):
 
 def fit(batches: Batches, problem: Problem, note: Note) -> Fit:
     found = estimate(batches, problem, note)
-    point, meat = found.point, found.point.meat
-    assert meat is not None
-    bread = inverse(point.information)
+    point, bread = found.point, inverse(found.point.information)
+    meat = point.meat or Meat(0 * bread, 0, {})
     is_checked = problem.clustered and len(bread)
     return Fit(
         **vars(found),
@@ -109,7 +110,9 @@ def estimate(batches: Batches, problem: Problem, note: Note, resampling: Predict
         candidates = [parameter for parameter in candidates if parameter not in aliased]
         point = _start(batches, problem, seen, candidates, None)
     try:
-        point, iterations = (solve_firth if problem.firth else solve)(batches, point, note, errors=not resampling)
+        # The last pass also has the expected information, which only under cloglog is not the observed.
+        errors = not resampling and (problem.has_sandwich or problem.link == CLOGLOG)
+        point, iterations = (solve_firth if problem.firth else solve)(batches, point, note, errors)
     except Divergence as divergence:
         raise divergence_error(point.predictor.design, divergence, problem.about) from None
     written = list(dict.fromkeys([*written, *infinite]))

@@ -19,8 +19,8 @@ from riskset.glm.links import EXPONENTIAL
 from riskset.glm.response import Response, Rows
 from riskset.glm.values import Values
 
-BLOCK_ROWS, BLOCK_VALUES, BLOCK_SPELLS = 1 << 13, 1 << 13, 256
-WORTH_A_CALL = 16  # blocks, where Python goes from one to the next
+BLOCK_ROWS, BLOCK_VALUES, BLOCK_SPELLS = 1 << 14, 1 << 14, 256
+WORTH_A_CALL = 8  # blocks, where Python goes from one to the next
 
 
 class Equation(NamedTuple):

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from riskset.engine.totals import Array, Largest
-from riskset.glm.compiled import compiled, unsigned
+from riskset.glm.compiled import compiled, inlined, unsigned
 
 BINS_IN_ALL, MOST_BINS, FEWEST_BINS = 1 << 15, 1 << 14, 16
+VALUES_A_BIN, MOST_IN_ALL = 128, 1 << 18  # More bins take longer to add up, but among many values save a round.
 FEW_ENOUGH_TO_FETCH = 500_000
 HIGHEST = np.iinfo(np.int64).max
 
@@ -21,7 +22,7 @@ class Counts(NamedTuple):
     """By range and bin, or else the fetched values."""
 
     weight: Array
-    extremes: Largest  # the highest key, and the lowest negated
+    extremes: Largest  # the highest key, and the lowest negated; not kept in the first round
     fetched: list[Array]  # rows of range, key and weight
 
 
@@ -50,18 +51,18 @@ class Histograms(NamedTuple):
     unmarked: Array  # by stratum: the bits below those
     bins: int  # 0 to fetch the values
     room: int  # for how many
+    is_first: bool  # whether each range is a whole stratum's, so that nearly every value counts
 
     def tally(self, *samples: Runs) -> Counts:
         """NaN lies in no range."""
-        weight, extremes = (
-            np.zeros((len(self.low), self.bins), np.int64),
-            np.full((len(self.low), self.bins, 2), -HIGHEST),
-        )
-        fetched = []
-        for own in samples:
-            found = np.empty((min(self.room, len(own.values)), 3), np.int64)
-            count = _tally(*self[:6], own._replace(values=own.values.view(np.int64)), weight, extremes, found)
-            fetched.append(found[:count].copy())
+        weight, fetched = np.zeros((len(self.low), self.bins), np.int64), []
+        extremes = np.full((len(self.low), self.bins * (not self.is_first), 2), -HIGHEST)
+        for own in (own._replace(values=own.values.view(np.int64)) for own in samples):
+            if self.is_first and self.bins:
+                _tally_all(*self[:4], own, weight)
+            else:
+                found = np.empty((min(self.room, len(own.values)), 3), np.int64)
+                fetched.append(found[: _tally(*self[:6], own, weight, extremes, found)].copy())
         return Counts(weight, Largest(extremes), fetched)
 
 
@@ -78,12 +79,12 @@ def quantiles(
     stratum = np.tile(np.repeat(np.arange(len(sizes)), asked), 2)
     rank = np.concatenate([np.floor(positions), np.ceil(positions)]).astype(np.int64)
     low, high = _flip(np.array([lowest, highest], float).view(np.int64))[:, stratum]
-    within = sizes[stratum].astype(np.int64)
+    within, is_first = sizes[stratum].astype(np.int64), True
 
     while (open_ := (low < high).nonzero()[0]).size:
         distinct = np.stack([stratum, low, high, within], axis=1)[open_]
         ranges, own = np.unique(distinct, axis=0, return_inverse=True)
-        histograms = _histograms(ranges, len(sizes))
+        histograms = _histograms(ranges, len(sizes), is_first)
         counts = count(histograms)
         if not histograms.bins:
             fetched = np.concatenate(counts.fetched)
@@ -97,17 +98,23 @@ def quantiles(
         chosen = (through <= rank[open_, None]).sum(axis=1)
         within[open_] = counts.weight[own, chosen]
         rank[open_] -= through[np.arange(len(own)), chosen] - within[open_]
-        high[open_], low[open_] = (counts.extremes.value[own, chosen] * [1, -1]).T
+        if is_first:
+            shift = histograms.shift[own]
+            begins, is_first = ((low[open_] >> shift) + chosen) << shift, False
+            low[open_], high[open_] = np.maximum(low[open_], begins), np.minimum(high[open_], begins + (1 << shift) - 1)
+        else:
+            high[open_], low[open_] = (counts.extremes.value[own, chosen] * [1, -1]).T
 
     below, above = _flip(low).view(float).reshape(2, -1)
     found = np.split(below + (above - below) * (positions % 1), np.cumsum(asked)[:-1])
     return [own if len(own) else np.full(len(wanted), np.nan) for own, wanted in zip(found, probabilities, strict=True)]
 
 
-def _histograms(ranges: Array, strata: int) -> Histograms:
+def _histograms(ranges: Array, strata: int, is_first: bool) -> Histograms:
     stratum, low, high, within = ranges.T.copy()
     ends = np.searchsorted(stratum, np.arange(strata + 1))
-    bins = int(np.clip(BINS_IN_ALL // len(ranges), FEWEST_BINS, MOST_BINS))
+    in_all = np.clip(within.sum() // VALUES_A_BIN * is_first, BINS_IN_ALL, MOST_IN_ALL)
+    bins = int(np.clip(in_all // len(ranges), FEWEST_BINS, MOST_BINS))
     widths = [top - bottom for bottom, top in zip(low.tolist(), high.tolist(), strict=True)]
     shift = np.array([(width // (bins - 1)).bit_length() for width in widths])
     # Without the bits that its width takes up, a range's keys are those of its two ends.
@@ -116,12 +123,29 @@ def _histograms(ranges: Array, strata: int) -> Histograms:
     for end in low, high:
         marks[stratum, (end >> unmarked[stratum]) % marks.shape[1]] = True
     sizes = (0, int(within.sum())) if within.sum() <= FEW_ENOUGH_TO_FETCH else (bins, 0)
-    return Histograms(ends, low, high, shift, marks, unmarked, *sizes)
+    return Histograms(ends, low, high, shift, marks, unmarked, *sizes, is_first)
 
 
 def _flip(bits: Array) -> Array:
     """Between a double's bits and a key that sorts as the double does; 0 and -0 share one."""
     return np.where(bits < 0, -(bits & HIGHEST), bits)
+
+
+@inlined
+def _key(bits: int) -> int:
+    return -(bits & HIGHEST) if bits < 0 else bits
+
+
+@compiled
+def _tally_all(ends: Array, low: Array, high: Array, shift: Array, runs: Runs, weight: Array) -> None:
+    start, bits, weights, strata, step = runs
+    for s in range(len(strata)):
+        begin, first, times = unsigned(start[s]), unsigned(strata[s]), weights[s]
+        for i in range(unsigned(start[s + 1] - start[s])):
+            stratum, key = first + unsigned(step) * i, _key(bits[begin + i])
+            k = unsigned(ends[stratum])
+            if ends[stratum] < ends[stratum + unsigned(1)] and low[k] <= key <= high[k]:
+                weight[k, unsigned((key >> shift[k]) - (low[k] >> shift[k]))] += times
 
 
 @compiled
@@ -141,8 +165,7 @@ def _tally(
     for s in range(len(strata)):
         begin, first, times = unsigned(start[s]), unsigned(strata[s]), weights[s]
         for i in range(unsigned(start[s + 1] - start[s])):
-            stratum, key = first + unsigned(step) * i, bits[begin + i]
-            key = -(key & HIGHEST) if key < 0 else key
+            stratum, key = first + unsigned(step) * i, _key(bits[begin + i])
             if not marks[stratum, unsigned((key >> unmarked[stratum]) & (marks.shape[1] - 1))]:
                 continue
             # The ranges do not overlap, so only the last that starts at or below the key can hold it.

@@ -95,34 +95,62 @@ def _add_sparse_squares(lines: Array, products: Array) -> None:
 def add_scores(units: UnitScores, skipped: int, block: Block, row_score: Array) -> None:
     """The block comes after `skipped` of the run's spells."""
     _, _, first, start, fitted, x, places, odds = block
-    (varying, shift, parameter, column, value), scores, counts = units.positions, units.scores, units.counts
-    lines, count = units.lines[skipped:], units.people[skipped:]
+    (varying, shift, _, _, _), scores, counts = units.positions, units.scores, units.counts
+    lines, people, begin = units.lines[skipped:], units.people[skipped:], 0
+    totals = _add_in_time(units.positions, lines, people, block, row_score, scores)
+    for end in range(1, len(first) + 1):
+        if end < len(first) and lines[end] == lines[begin]:
+            continue
+        line, low, high, begin = unsigned(lines[begin]), unsigned(begin), unsigned(end), end
+        for j in range(varying, len(x)):
+            total = totals[low] * x[j, low]
+            for s in range(low + unsigned(1), high):
+                total += totals[s] * x[j, s]
+            scores[line, unsigned(j + shift)] += total
+        for s in range(low, high if places.size else low):
+            for m in range(places.shape[1]):
+                if places[s, m] < 0:
+                    break
+                scores[line, unsigned(places[s, m] + shift)] += totals[s]
+        for s in range(low, high):
+            if counts[line]:
+                break
+            for row in range(start[s], start[s] + fitted[s]):
+                if 0 < odds[row] < np.inf:
+                    counts[line] = people[s]
+                    break
+
+
+@subroutine
+def _add_in_time(
+    positions: Positions, lines: Array, people: Array, block: Block, row_score: Array, scores: Array
+) -> Array:
+    """Adds to the parameters of time, and returns each spell's whole score."""
+    (_, _, first, start, fitted, x, _, _), (_, _, parameter, column, value) = block, positions
+    totals, shares = np.empty(len(first)), np.empty(len(first))
+    for s in range(len(first)):
+        shares[s] = 1 / sqrt(people[s])
+    if len(row_score) == len(first):
+        for s in range(len(first)):
+            totals[s] = shares[s] * row_score[s]
+        for s in range(len(first)):
+            t, line, total = unsigned(first[s]), unsigned(lines[s]), totals[s]
+            for slot in range(value.shape[1] if total != 0 else 0):
+                scores[line, unsigned(parameter[t, slot])] += total * value[t, slot] * x[unsigned(column[t, slot]), s]
+        return totals
     for s in range(len(first)):
         t, row, length, line = unsigned(first[s]), unsigned(start[s]), unsigned(fitted[s]), unsigned(lines[s])
-        if length == 0:
-            continue
-        for k in range(length if counts[line] == 0 else unsigned(0)):
-            if 0 < odds[row + k] < np.inf:
-                counts[line] = count[s]
-                break
-        share, total = 1.0 if count[s] == 1 else 1 / sqrt(count[s]), row_score[row]
-        for k in range(unsigned(1), length):
+        total = 0.0
+        for k in range(length):
             total += row_score[row + k]
-        total *= share
-        for slot in range(value.shape[1] if length == 1 else 0):
-            scores[line, unsigned(parameter[t, slot])] += total * value[t, slot] * x[unsigned(column[t, slot]), s]
-        for slot in range(value.shape[1] if length > 1 else 0):
+        totals[s] = shares[s] * total
+        for slot in range(value.shape[1] if length else 0):
             # A smooth baseline's parameter is the same in every row, and its sum then stays in a register.
             into, j, own = parameter[t, slot], column[t, slot], 0.0
             for k in range(length):
                 if parameter[t + k, slot] != into:
-                    scores[line, unsigned(into)] += share * own * x[unsigned(j), s]
+                    scores[line, unsigned(into)] += shares[s] * own * x[unsigned(j), s]
                     into, j, own = parameter[t + k, slot], column[t + k, slot], 0.0
                 own += row_score[row + k] * value[t + k, slot]
-            scores[line, unsigned(into)] += share * own * x[unsigned(j), s]
-        for j in range(varying, len(x)):
-            scores[line, unsigned(j + shift)] += total * x[j, s]
-        for m in range(places.shape[1]):
-            if places[s, m] < 0:
-                break
-            scores[line, unsigned(places[s, m] + shift)] += total
+            scores[line, unsigned(into)] += shares[s] * own * x[unsigned(j), s]
+    return totals

@@ -17,27 +17,36 @@ class Values(NamedTuple):
     codes: Array  # [row, spell]
     rows: Array  # by variable: its row of numbers, or else the complement of its row of codes
 
-    @classmethod
-    def of_numbers(cls, numbers: Array) -> "Values":
-        return cls(numbers, np.empty((0, numbers.shape[1]), np.uint8), np.arange(len(numbers)))
-
     def of(self, variable: int) -> Array:
         """As numbers."""
         return numbers_in(self, int(variable), 0, self.numbers.shape[1])
 
-    def at(self, spells: Array | slice) -> "Values":
-        if isinstance(spells, slice):
-            return Values(
-                np.ascontiguousarray(self.numbers[:, spells]), np.ascontiguousarray(self.codes[:, spells]), self.rows
-            )
-        return Values(self.numbers.take(spells, axis=1), self.codes.take(spells, axis=1), self.rows)
+    def between(self, begin: int, end: int) -> "Values":
+        numbers, codes = (np.ascontiguousarray(own[:, begin:end]) for own in (self.numbers, self.codes))
+        return Values(numbers, codes, self.rows)
+
+    def at(self, spells: Array, variables: Array | None = None, as_numbers: Array | bool = False) -> "Values":
+        """Of all the variables or of these, of which some may be wanted `as_numbers`."""
+        variables = np.arange(len(self.rows)) if variables is None else variables
+        is_number = (self.rows[variables] >= 0) | as_numbers
+        rows = np.where(is_number, np.cumsum(is_number) - 1, -np.cumsum(~is_number, dtype=np.int64))
+        numbers, codes = np.empty((is_number.sum(), len(spells))), np.empty(((~is_number).sum(), len(spells)), np.uint8)
+        _take(self, variables, spells, found := Values(numbers, codes, rows))
+        return found
 
 
 @compiled
-def take_numbers(values: Values, variable: int, spells: Array, into: Array) -> None:
-    numbers = numbers_in(values, variable, 0, values.numbers.shape[1])
-    for k in range(len(spells)):
-        into[k] = numbers[unsigned(spells[k])]
+def _take(values: Values, variables: Array, spells: Array, into: Values) -> None:
+    for number, variable in enumerate(variables):
+        row = into.rows[number]
+        if row < 0:
+            codes = values.codes[~values.rows[variable]]
+            for k in range(len(spells)):
+                into.codes[~row, k] = codes[unsigned(spells[k])]
+        else:
+            numbers = numbers_in(values, variable, 0, values.numbers.shape[1])
+            for k in range(len(spells)):
+                into.numbers[row, k] = numbers[unsigned(spells[k])]
 
 
 @compiled

@@ -1,9 +1,9 @@
 """Spells that arrive in any order, each put straight into its place in a batch."""
 
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +13,19 @@ from riskset.glm.compiled import compiled, unsigned
 from riskset.glm.values import Values
 
 
+class People(NamedTuple):
+    """In order."""
+
+    person: Array
+    spells: Array
+    begin: Array  # their first interval, if each from there on is a spell; or else -1
+
+
 class Assembly:
     """`numbers` and `codes` name the variables' columns. `edges` are the people at whom batches begin."""
 
-    def __init__(self, person: Array, spells: Array, edges: Array, numbers: list[str], codes: list[str]) -> None:
-        self.person, before = person, np.append(0, np.cumsum(spells))
+    def __init__(self, people: People, edges: Array, numbers: list[str], codes: list[str]) -> None:
+        self.people, before = people, np.append(0, np.cumsum(people.spells))
         self.next_place, self.edges = before[:-1], before[edges]
         self.batch = np.repeat(np.arange(len(edges) - 1, dtype=np.int32), np.diff(edges))
         # Each holds one batch after another, and in each batch one variable after another.
@@ -31,7 +39,8 @@ class Assembly:
         with ThreadPoolExecutor(threads) as pool:
             running: deque[Future[None]] = deque()
             for chunk in filter(len, chunks):
-                places = _allot(np.from_dlpack(chunk["person"]), self.person, self.next_place, self.batch)
+                who, first = np.from_dlpack(chunk["person"]), np.from_dlpack(chunk["first"])
+                places = _allot(who, first, self.people, self.next_place, self.batch)
                 running.append(pool.submit(self._put, chunk, *places))
                 if len(running) > threads:
                     running.popleft().result()
@@ -45,28 +54,28 @@ class Assembly:
             for row, name in enumerate(names):
                 _scatter(np.from_dlpack(chunk[name]), places, batch, self.edges, row, len(names), into)
 
-    def batches(self, rows: Array) -> Iterable[tuple[Mapping[str, Array], Values]]:
-        for begin, end in pairwise(self.edges):
-            numbers, codes = (
-                own[len(names) * begin : len(names) * end].reshape(len(names), end - begin) for names, own in self.wide
-            )
-            yield {name: own[begin:end] for name, own in self.narrow.items()}, Values(numbers, codes, rows)
+    def batch_at(self, number: int, rows: Array) -> tuple[dict[str, Array], Values]:
+        begin, end = self.edges[number : number + 2]
+        numbers, codes = (
+            own[len(names) * begin : len(names) * end].reshape(len(names), end - begin) for names, own in self.wide
+        )
+        return {name: own[begin:end] for name, own in self.narrow.items()}, Values(numbers, codes, rows)
 
 
 def put_in_time_order(person: Array, first: Array, columns: Iterable[Array]) -> None:
     """Of each person's spells, which lie together. Most often few are out of place."""
-    if len(late := ((first[1:] < first[:-1]) & (person[1:] == person[:-1])).nonzero()[0]):
-        people = np.unique(person[late])
-        begin, end = person.searchsorted(people), person.searchsorted(people, side="right")
-        places = np.arange((end - begin).sum()) + np.repeat(end - np.cumsum(end - begin), end - begin)
-        order = places[np.argsort(person[places] << 32 | first[places], kind="stable")]
+    if ((first[1:] < first[:-1]) & (person[1:] == person[:-1])).any():
+        order = np.argsort(person << 32 | first, kind="stable")
+        moved = (order != np.arange(len(order))).nonzero()[0]
+        order = order.take(moved)
         for column in columns:
-            column[places] = column[order]
+            column.put(moved, column.take(order), mode="clip")
 
 
 @compiled
-def _allot(arriving: Array, person: Array, next_place: Array, batch: Array) -> tuple[Array, Array]:
-    """Each spell's place, which is its person's next, and its batch."""
+def _allot(arriving: Array, first: Array, people: People, next_place: Array, batch: Array) -> tuple[Array, Array]:
+    """Each spell's place, which is known from its time or else is its person's next; and its batch."""
+    person, _, begin = people
     places, batches, at = np.empty(len(arriving), np.int64), np.empty(len(arriving), np.int32), 0
     for i, who in enumerate(arriving):
         if person[at] != who:
@@ -75,8 +84,8 @@ def _allot(arriving: Array, person: Array, next_place: Array, batch: Array) -> t
                 middle = (at + high) // 2
                 at, high = (middle + 1, high) if person[middle] < who else (at, middle)
             at = high
-        places[i], batches[i] = next_place[at], batch[at]
-        next_place[at] += 1
+        places[i], batches[i] = next_place[at] + (first[i] - begin[at]) * (begin[at] >= 0), batch[at]
+        next_place[at] += begin[at] < 0
     return places, batches
 
 

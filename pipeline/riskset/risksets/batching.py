@@ -1,8 +1,8 @@
 """A part's spells, read through Arrow and cut into batches of whole units."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import pairwise
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -15,13 +15,13 @@ from riskset.engine.totals import Array
 from riskset.glm.batch import Batch, Stretches
 from riskset.glm.values import NO_CODE
 from riskset.plan.order import Order
-from riskset.risksets.assembly import Assembly, put_in_time_order
+from riskset.risksets.assembly import Assembly, People, put_in_time_order
 from riskset.risksets.factors import Frozen
 
 SHARE_OF_MEMORY_PER_READ = 0.13
 BYTES_PER_BATCH = 1 << 24
 BYTES_PER_ROW_IN_FLIGHT = 1_200
-ENOUGH_BATCHES, FEWEST_ROWS = 16, 100_000  # so that a middling cohort uses every thread
+ENOUGH_BATCHES, FEWEST_ROWS = 24, 100_000  # so that a middling cohort uses every thread
 FIXED_COLUMNS = 6
 LENGTH = "(last_t - first_t + 1)::INTEGER"
 
@@ -44,7 +44,8 @@ class Layout:
     @property
     def facts(self) -> dict[str, str]:
         """The SQL of all that a response asks of a spell, by the name that the response has for it."""
-        responses = [self.order.risk_set, *map(self.order.response, self.order.plan.models)]
+        fitted = [model for model in self.order.plan.models if model.about != "outcome"]
+        responses = [self.order.risk_set, *map(self.order.response, fitted)]
         facts = {own.last_t: f"({own.last_t} - first_t + 1)::INTEGER" for own in responses} | {"last_t": LENGTH}
         conditions = [condition for own in responses for condition in (own.ones, own.eligible) if condition]
         facts |= {condition: f"coalesce(({condition})::TINYINT, -1)::TINYINT" for condition in conditions}
@@ -97,7 +98,7 @@ def _reading(db: Database, part: Part, layout: Layout) -> _Reading:
     if is_anonymous and (db.row("3_batches/01_distinct_share")["share"] or 1) < 0.5:
         db.run("3_batches/01_counted", plan=plan)
         people = spells = "counted"
-        of_people = {"person": "person", "spells": "1::BIGINT", "load": layout.load}
+        of_people = {"person": "person", "spells": "1::BIGINT", "load": layout.load, "begin": "-1"}
         of_spells["count"] = "people::DOUBLE"
     else:
         db.run("3_batches/01_numbered", plan=plan, keyed=layout.keyed, load=layout.load)
@@ -106,6 +107,7 @@ def _reading(db: Database, part: Part, layout: Layout) -> _Reading:
         of_people = {
             own: own for own in ("person", "spells", "load", *["unit"] * plan.cluster, *["key"] * layout.keyed)
         }
+        of_people["begin"] = f"coalesce(unbroken_from - {layout.first_t}, -1)"
     of_spells |= {"weight": f"sampling_weight * {of_spells.get('count', 1)}"} if plan.sampling_weight else {}
     of_spells |= {name: name for name in ("exposure", "length") if name in plan.built}
     return _Reading(people, of_people, spells, of_spells, _codes(db, layout, spells.split()[0]))
@@ -122,33 +124,36 @@ def _bytes_a_spell(layout: Layout, reading: _Reading) -> int:
     return 8 * (len(layout.variables) + FIXED_COLUMNS) - 7 * len(reading.codes)
 
 
-def _read(db: Database, layout: Layout, reading: _Reading, share: str) -> Iterator[Batch]:
+def _read(db: Database, layout: Layout, reading: _Reading, share: str) -> list[Batch]:
     plan, people = layout.order.plan, _people(db, reading, share)
     spells, whole = people.pop("spells"), people["unit" if plan.cluster and not plan.spreads_clusters else "person"]
     edges = _edges(db, layout, whole, spells, people.pop("load"), BYTES_PER_BATCH // _bytes_a_spell(layout, reading))
     facts = {f"fact_{k}": name for k, name in enumerate(layout.facts)}
     numbers, codes, rows = _variables(layout, reading.codes)
     fields = reading.of_spells | {column: layout.facts[name] for column, name in facts.items()} | numbers | codes
-    assembly = Assembly(people["person"], spells, edges, list(numbers), list(codes))
+    assembly = Assembly(People(people["person"], spells, people.pop("begin")), edges, list(numbers), list(codes))
     with stream(db, "3_batches/02_read", fields=fields, relation=reading.spells, share=share) as (schema, chunks):
         assembly.fill(schema, chunks, db.budget.threads)
     observed: Sequence[Stretches | None] = [None] * (len(edges) - 1)
     if plan.has_curve:
         observed = _stretches(db, layout, reading, share).split(whole[edges[1:-1]], plan.spreads_clusters)
     ones = np.ones(np.diff(assembly.edges).max())
-    for (begin, end), (narrow, values), stretches in zip(
-        pairwise(edges), assembly.batches(rows), observed, strict=True
-    ):
-        own = {name: column[begin:end].repeat(spells[begin:end]) for name, column in people.items()}
-        put_in_time_order(own["person"], narrow["first"], [*narrow.values(), *values.numbers, *values.codes])
-        own |= narrow
-        known, count = {name: own.pop(column) for column, name in facts.items()}, ones[: len(own["person"])]
+
+    def batch(number: int) -> Batch:
+        (narrow, values), who = assembly.batch_at(number, rows), slice(*edges[number : number + 2])
+        own: dict[str, Any] = {name: column[who].repeat(spells[who]) for name, column in people.items()} | narrow
+        put_in_time_order(own["person"], own["first"], [*narrow.values(), *values.numbers, *values.codes])
+        known, count = (
+            {name: own.pop(column) for column, name in facts.items()},
+            own.get("count", ones[: len(own["first"])]),
+        )
         start = np.zeros(len(count) + 1, np.int64)
         np.cumsum(known["last_t"], out=start[1:])
-        given: dict[str, Any] = {"unit": own["person"], "count": count, "weight": own.get("count", count)} | own
-        yield Batch(
-            **given, start=start, values=values, facts=known, stretches=stretches, is_spread=plan.spreads_clusters
-        )
+        own = {"unit": own["person"], "count": count, "weight": count, "stretches": observed[number]} | own
+        return Batch(**own, start=start, values=values, facts=known, is_spread=plan.spreads_clusters)
+
+    with ThreadPoolExecutor(db.budget.threads) as pool:
+        return list(pool.map(batch, range(len(observed))))
 
 
 def _people(db: Database, reading: _Reading, share: str) -> dict[str, Array]:

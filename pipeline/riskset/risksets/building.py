@@ -117,7 +117,7 @@ def read_input(db: Database, plan: Plan) -> list[Row]:
     for table in (plan.followup, *plan.dated):
         db.run("2_risk_sets/04_stated", table=table)
     db.run(f"2_risk_sets/05_input_{plan.layout.replace('people', 'spans')}", plan=plan)
-    return db.rows("checks/defects")
+    return db.rows("checks/defects", layout=plan.layout)
 
 
 def _find_people(db: Database, plan: Plan, census: Census) -> None:
@@ -137,11 +137,7 @@ def _find_people(db: Database, plan: Plan, census: Census) -> None:
         db.run("2_risk_sets/07_people_one_row")
         faults = [] if _is_in_order(db, "followup", "id", "entry") else db.rows("checks/duplicates")
     else:
-        if is_condensed := plan.layout == "periods":
-            db.run("2_risk_sets/07_condensed_periods", plan=plan)
-        is_small = is_condensed and (db.row("checks/condensed")["share"] or 0) < SHARE_WORTH_SORTING
-        is_in_order = not is_small and _is_in_order(db, "followup", "id", "entry")
-        rows = "condensed" if is_condensed and not is_in_order else "followup"
+        rows, is_in_order = _rows_to_join(db, plan)
         db.run("2_risk_sets/07_people_many_rows", plan=plan, rows=rows, is_in_order=is_in_order)
         faults = db.rows("checks/overlaps", plan=plan)
         census.counts.update(db.row("checks/gaps"))
@@ -149,6 +145,17 @@ def _find_people(db: Database, plan: Plan, census: Census) -> None:
             census.first_intervals.append(first)
     census.offences.update({(row["fault"],): Offence(row["people"], row["ids"]) for row in faults})
     census.ends.extend(db.rows("checks/exits"))
+
+
+def _rows_to_join(db: Database, plan: Plan) -> tuple[str, bool]:
+    """The follow-up, or as much of it as says where its stretches lie; and whether each person's are in order."""
+    if plan.layout != "periods":
+        return "followup", _is_in_order(db, "followup", "id", "entry")
+    db.run("2_risk_sets/07_condensed_periods", plan=plan)
+    left = db.row("checks/condensed")
+    if (left["share"] or 0) >= SHARE_WORTH_SORTING and _is_in_order(db, "followup", "id", "entry"):
+        return "followup", True
+    return "condensed", bool(left["one_each"])
 
 
 def _is_in_order(db: Database, relation: str, person: str, time: str) -> bool:

@@ -156,7 +156,9 @@ class Cohort:
         # One formula serves several models of treatment, and a lag that varies in one may be constant in another.
         is_shared = model.about == "treatment" and bool(self.plan.treatment and self.plan.treatment.changes)
         response, clustered = self.response(model), self.plan.cluster
-        return Problem(terms, self.space, response, link, firth, clustered, group, is_shared, model.about)
+        return Problem(
+            terms, self.space, response, link, firth, clustered, group, is_shared, model.about, model.about != "outcome"
+        )
 
 
 def prepare(

@@ -1,6 +1,7 @@
 """What a run publishes, and the commented tables and views that it becomes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,8 @@ from riskset.engine.templates import render
 from riskset.store.catalogue import PER_MODEL, Entry, catalogue
 from riskset.store.covariances import TRIANGLES, Covariance, as_triangles
 from riskset.store.ownership import HISTORIES, MANIFEST, Object, store_of
+
+MOST_SESSIONS = 4
 
 
 @dataclass
@@ -32,19 +35,37 @@ class Contents:
 class Definition:
     object: Object
     entry: Entry
-    source: str | Columns
+    source: str | Columns | None  # unless it is there already
 
     def create(self, db: Database, comments: Mapping[str, str]) -> None:
-        source = self.source
-        with nullcontext(source) if isinstance(source, str) else selectable(db, source, self.entry.types) as select:
-            db.run("5_publish/create", object=self.object, select=select)
-        self.describe(db, comments)
-
-    def describe(self, db: Database, comments: Mapping[str, str]) -> None:
-        names = db.columns(self.object.path) if isinstance(self.source, str) else self.entry.types
+        if (source := self.source) is not None:
+            with nullcontext(source) if isinstance(source, str) else selectable(db, source, self.entry.types) as select:
+                db.run("5_publish/create", object=self.object, select=select)
+        names = self.entry.types if isinstance(source, Mapping) else db.columns(self.object.path)
         known = {**comments, **self.entry.comments}
         columns = {name: known.get(name, "A value of the study's own data or config.") for name in names}
         db.run("5_publish/comments", object=self.object, about=self.entry.about, columns=columns)
+
+
+def create_in_turn(db: Database, wanted: Iterable[Definition], comments: Mapping[str, str]) -> None:
+    for definition in wanted:
+        definition.create(db, comments)
+
+
+def create_at_once(db: Database, wanted: Sequence[Definition], comments: Mapping[str, str]) -> None:
+    """On several connections, and so not in one transaction. DuckDB comments one column at a time, on one thread."""
+
+    def create(definitions: Iterable[Definition]) -> None:
+        with db.session() as own, own.transaction():
+            create_in_turn(own, definitions, comments)
+
+    tables, views = ([own for own in wanted if own.object.kind == kind] for kind in ("TABLE", "VIEW"))
+    # A public view reads only private objects, and a private one those before it.
+    private, public = ([own for own in views if own.object.is_private == which] for which in (True, False))
+    sessions = min(db.budget.threads, MOST_SESSIONS)
+    with ThreadPoolExecutor(sessions) as pool:
+        for stage, count in (tables, sessions), (private, 1), (public, sessions):
+            list(pool.map(create, [iter(stage)] * count))
 
 
 def definitions(contents: Contents, schema: str, spell_files: Sequence[Path]) -> Iterator[Definition]:

@@ -30,6 +30,10 @@ class Object:
         return self.schema.lower(), self.name.lower()
 
     @property
+    def is_private(self) -> bool:
+        return self.schema.startswith(store_of("main"))
+
+    @property
     def local_path(self) -> str:
         """For views, which must work whatever their file is attached as."""
         return f"{identifier(self.schema)}.{identifier(self.name)}"

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from riskset.config.load import output_of
@@ -13,7 +14,7 @@ from riskset.engine.locks import NotADatabaseError, attach, holds_data, log_of
 from riskset.engine.stopping import publishing
 from riskset.errors import ConfigError, RisksetError
 from riskset.store.catalogue import planned_names
-from riskset.store.contents import Contents, definitions
+from riskset.store.contents import Contents, create_at_once, create_in_turn, definitions
 from riskset.store.draft import Draft, unwritable
 from riskset.store.inputs import input_files
 from riskset.store.ownership import FORMAT_VERSION, MANIFEST, RESULTS, Object, store_of, take_inventory
@@ -51,8 +52,7 @@ def publish(draft: Draft, contents: Contents, record: RunRecord, last_check: Cal
             if not holds_data(output):
                 # A new file appears whole: DuckDB cannot open one whose creation was cut short.
                 with attach(db, draft.file, RESULTS, read_only=False):
-                    with db.transaction():
-                        _write(db, config, contents, record, spells, draft.histories)
+                    _write(db, config, contents, record, spells, draft)
                     db.run("5_publish/checkpoint")
                 restrict(draft.file, inputs)
                 last_check()
@@ -94,24 +94,22 @@ def _write(
     contents: Contents,
     record: RunRecord,
     spells: SpellFolder,
-    written: Object | None = None,
+    draft: Draft | None = None,
 ) -> list[str]:
-    """Replace the attached file's results, but for one that this run has `written` already.
-
-    Returns the spell folders of the runs before.
-    """
+    """Replace the attached file's results, or fill a `draft`. Returns the spell folders of the runs before."""
     schema, store = config.output_schema, store_of(config.output_schema)
     inventory = take_inventory(db, output_of(config), schema)
-    wanted = list(definitions(contents, schema, spells.place()))
-    inventory.refuse_clashes(definition.object for definition in wanted if definition.object != written)
+    written = draft and draft.histories
+    wanted = [
+        replace(own, source=None) if own.object == written else own
+        for own in definitions(contents, schema, spells.place())
+    ]
+    inventory.refuse_clashes(own.object for own in wanted if own.source is not None)
     runs = inventory.runs
     earlier = db.rows("5_publish/spell_folders", {"runs": runs.path}) if runs else []
     db.run("5_publish/clear", schema=schema, private_schema=store, objects=[o for o in inventory.ours if o != runs])
-    for definition in wanted:
-        if definition.object == written:
-            definition.describe(db, contents.comments)
-        elif not runs or definition.object.key != runs.key:
-            definition.create(db, contents.comments)
+    missing = [own for own in wanted if not runs or own.object.key != runs.key]
+    (create_at_once if draft else create_in_turn)(db, missing, contents.comments)
     append_run(db, record, spells.path)
     made = [[definition.object.schema, definition.object.name] for definition in wanted]
     db.run(

@@ -6,7 +6,6 @@ import numpy as np
 
 from riskset.engine.totals import Array
 from riskset.glm.batch import Batch
-from riskset.glm.by_interval import DENSE_SHARE
 from riskset.glm.compiled import compiled, inlined, unsigned
 from riskset.glm.design import Design, Positions
 from riskset.glm.products import static_products
@@ -14,6 +13,7 @@ from riskset.glm.terms import has_interval_intercepts
 
 NO_TOTALS = np.empty((0, 0))
 FEW_ROWS = 4
+DENSE_SHARE = 0.2  # of a matrix, from which BLAS on all of it is faster than a loop over that share
 
 
 class Slopes(NamedTuple):
@@ -65,7 +65,7 @@ class _Dense(NamedTuple):
             into += static_products(design, x.take(self.spell, axis=1), places[self.spell], self.static)
         if self.passed_on.size:
             t, intercepts = columns // channels % len(design.live), into[: len(live)]
-            np.add(intercepts, self.passed_on[:, live].T @ self.effects, out=intercepts, where=t > live[:, None])
+            np.add(intercepts, (self.passed_on.T @ self.effects)[live], out=intercepts, where=t > live[:, None])
             np.add(intercepts, self.in_own_row, out=intercepts, where=t == live[:, None])
 
 

@@ -10,7 +10,7 @@ from riskset.engine.totals import Array
 from riskset.glm.batch import Batch, Batches
 from riskset.glm.compiled import compiled, unsigned
 from riskset.glm.response import Response
-from riskset.glm.values import Values, take_numbers
+from riskset.glm.values import Values
 from riskset.risksets.cohort import Cohort
 from riskset.weights.gradient import Slopes
 from riskset.weights.paths import Paths, Weighting
@@ -92,16 +92,18 @@ class OutcomeRows:
 
     def values(self, batch: Batch, spells: Array, levels: Array | int | None = None) -> Values:
         """The outcome's variables in these spells, as they are or else under these levels."""
-        values = np.empty((len(self.variables), len(spells)))
-        for number, (variable, into) in enumerate(zip(self.variables, values, strict=True)):
-            if levels is None or (self.standing_in[:, number] == variable).all():
-                take_numbers(batch.values, variable, spells, into)
-            elif self.standing_in[0, number] < 0:
+        if levels is None:
+            return batch.values.at(spells, self.variables)
+        differs = (self.standing_in != self.variables).any(axis=0)
+        values = batch.values.at(spells, self.variables, as_numbers=differs)
+        for number in differs.nonzero()[0]:
+            into = values.numbers[values.rows[number]]
+            if self.standing_in[0, number] < 0:
                 into[:] = self.constants[levels, number]
             else:
                 for level, own in enumerate(self.standing_in[:, number]):
                     np.copyto(into, batch.values.of(own).take(spells), where=levels == level)
-        return Values.of_numbers(values)
+        return values
 
     def expansion(self, paths: Paths, runs: Runs) -> Expansion:
         batch, (spell, last, origin, level, first, start) = paths.batch, runs
@@ -111,19 +113,18 @@ class OutcomeRows:
         elif self.trials:
             # Whichever treatment a trial starts with is its arm, and needs no weight.
             own = paths.assignment.factors(self.stabilised)
-            by_row, ending, entering = by_row * own, ending * own, 1 / own[spell]
+            by_row, ending, entering = by_row * own, ending * own, 1 / own.take(spell)
         else:
             entering = paths.assignment.factors(self.stabilised)
         outcome = batch.outcome[last]
         share = np.where(outcome == 0, batch.facts["share"][last], 1) if "share" in batch.facts else np.ones(0)
         rows = Batch(
-            **{name: getattr(batch, name).take(spell) for name in ("person", "unit", "count", "weight")},
+            **batch.at(spell, ("person", "unit", "count", "weight", "key")),
             first=first,
             start=start,
             outcome=outcome,
             values=self.values(batch, spell, level if self.strategies else None),
             facts={"level": level},
-            key=None if batch.key is None else batch.key[spell],
             is_resampled=batch.is_resampled,
             is_spread=batch.is_spread,
         )
