@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from riskset.config.schema import Resources
@@ -13,6 +14,7 @@ from riskset.config.schema import Resources
 DEFAULT_SHARE_OF_MEMORY = 0.75
 PROGRAM = 330_000_000  # what Python and the libraries take before any work
 SHARE_IN_USE = 0.7  # of a budget, at the most
+LARGEST_BLOCK, ROOM_A_THREAD = 31 << 20, 1_000_000_000
 
 CGROUPS = Path("/sys/fs/cgroup")
 MEMBERSHIPS = Path("/proc/self/cgroup")
@@ -29,6 +31,15 @@ def local_budget(resources: Resources) -> Budget:
     limit = resources.memory_limit or DEFAULT_SHARE_OF_MEMORY * _usable_memory()
     memory = min(limit, max(limit - PROGRAM, PROGRAM / 3) / SHARE_IN_USE)
     return Budget(int(memory), resources.threads or _usable_cores())
+
+
+def keep_freed_memory(budget: Budget) -> None:
+    """Passes make and drop arrays of some megabytes, and memory that comes anew from the system is slow to touch.
+
+    glibc keeps freed memory up to twice the largest block that it has seen freed, if that was under 32 MiB.
+    """
+    if budget.memory > ROOM_A_THREAD * (budget.threads + 1):
+        np.empty(LARGEST_BLOCK, np.uint8)
 
 
 def _usable_memory() -> int:

@@ -100,8 +100,8 @@ class RiskInfluence:
                 yield Direct(curve, keys[its] - (curve << 40), direct[its])
 
     def outputs(self, curve: int, gradient: Array) -> Array:
-        own = gradient.reshape(len(gradient), self.strata.curves, self.strata.intervals, 2 * self.strata.events)
-        return self._outputs(np.full(len(gradient), curve), own[:, curve].transpose(2, 0, 1).copy()).T
+        own = gradient.reshape(len(gradient), 2 * self.strata.events, self.strata.curves, self.strata.intervals)
+        return self._outputs(np.full(len(gradient), curve), own[:, :, curve].transpose(1, 0, 2).copy()).T
 
     def _outputs(self, curves: Array, changes: Array) -> Array:
         """From [channel, line, interval] to the change in each output, where each line is of one curve."""

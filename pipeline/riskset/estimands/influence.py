@@ -206,10 +206,14 @@ def _lines(paths: Paths, study: Study, sums: _Sums) -> tuple[_Lines, Array]:
     """With the units' keys. Adds to the gradients."""
     batch, places, stretches = paths.batch, study.places, paths.batch.stretches
     opens = opening(batch.unit).nonzero()[0]
-    units = np.union1d(batch.unit[opens], stretches.unit) if stretches else batch.unit[opens]
+    units = batch.unit[opens]
+    at_risk: Array | slice = slice(None)
+    if stretches and not np.array_equal(units, observed := stretches.unit[opening(stretches.unit)]):
+        units = np.union1d(units, observed)
+        at_risk = units.searchsorted(batch.unit[opens])
     scores, counts, keys = np.zeros((len(units), len(sums.meat))), np.ones(len(units)), np.zeros(len(units), np.uint64)
-    at_risk = units.searchsorted(batch.unit[opens])
-    counts[at_risk] = batch.count[opens]
+    is_at_risk = np.zeros(len(units), bool)
+    counts[at_risk], is_at_risk[at_risk] = batch.count[opens], True
     if batch.is_spread:
         keys[at_risk] = batch.keys[opens]
         if stretches:
@@ -218,13 +222,13 @@ def _lines(paths: Paths, study: Study, sums: _Sums) -> tuple[_Lines, Array]:
         if kind != "outcome" and len(predictor.design):
             scores[at_risk, places[name]] = scores_of(batch.first_rows() if kind == "treatment" else batch, predictor)
     for name, own_units, lines in study.outcome.scores(paths, sums.crossed) if study.outcome else ():
-        scores[units.searchsorted(own_units), places[name]] = lines
+        scores[slice(None) if len(own_units) == len(units) else units.searchsorted(own_units), places[name]] = lines
     direct = {}
     for number, ((estimand, _), moments) in enumerate(zip(study.estimands, sums.moments, strict=True)):
         for curve, own_units, lines in estimand.add(paths, moments.gradients):
             own = units.searchsorted(own_units)
             direct[number, curve] = own, lines / np.sqrt(counts[own])[:, None] if counts.max(initial=1) > 1 else lines
-    return _Lines(scores, counts, np.isin(np.arange(len(units)), at_risk), direct), keys
+    return _Lines(scores, counts, is_at_risk, direct), keys
 
 
 def _square(lines: _Lines, study: Study, sums: _Sums) -> None:

@@ -88,12 +88,12 @@ def _cross_paths(
     for strategy, slopes in rows.slopes(paths):
         own = effects if strategy is None else effects * batch.by_row(runs.level == strategy)
         by_interval, by_run = (
-            np.zeros((len(slopes.design), len(value), design.varying)),
+            np.zeros((len(slopes.design), design.varying, len(value))),
             np.zeros((len(batch), len(slopes.design))),
         )
         add_gradient(paths.batch, slopes, items, own, own, by_interval, by_run)
         found = static_products(design, x, places, by_run)
-        np.add.at(found, parameter, value[..., None] * by_interval.T[column, np.arange(len(value))[:, None]])
+        np.add.at(found, parameter, value[..., None] * by_interval.T[np.arange(len(value))[:, None], column])
         yield slopes.name, found
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from riskset.config.schema import Config
-from riskset.engine.budget import local_budget
+from riskset.engine.budget import keep_freed_memory, local_budget
 from riskset.engine.database import Database
 from riskset.engine.parts import Executor, LocalExecutor, Parts
 from riskset.engine.progress import Progress
@@ -46,6 +46,7 @@ class Workspace:
 def workspace(config: Config, progress: Progress | None = None, client: Client | None = None) -> Iterator[Workspace]:
     with ExitStack() as stack:
         scratch, budget = stack.enter_context(scratch_folder(config.resources)), local_budget(config.resources)
+        keep_freed_memory(budget)
         executor: Executor = LocalExecutor(budget)
         if client is not None or config.resources.scheduler:
             from riskset.engine.cluster import cluster_executor

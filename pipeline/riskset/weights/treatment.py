@@ -141,7 +141,7 @@ class Following(NamedTuple):
 def following(batch: Batch, strategy: int, changes: bool) -> Following:
     """Where treatment `changes` it counts in every row, and otherwise in a person's first."""
     opens = batch.opens
-    departs = prescribed(batch, strategy, opens | changes) == 0
+    departs = (batch.facts[f"chance_{strategy}"] == 1 - batch.facts["treated"]) & (opens | changes)
     earlier = np.cumsum(departs) - departs
     has_followed = earlier == np.maximum.accumulate(earlier * opens)
     return Following(has_followed & ~departs, has_followed & departs)
