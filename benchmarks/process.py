@@ -42,10 +42,13 @@ class _Watchdog(threading.Thread):
         self.reason: str | None = None
 
     def run(self) -> None:
-        deadline = perf_counter() + MOST_SECONDS
+        deadline, family, listed = perf_counter() + MOST_SECONDS, [self.process], perf_counter()
         while not self.reason and not self.finished.wait(0.05):
             with suppress(psutil.NoSuchProcess):
-                memory = sum(process.memory_info().rss for process in self._family())
+                # Listing children reads every process, which takes time from the one that is measured.
+                if perf_counter() > listed + 1:
+                    family, listed = self._family(), perf_counter()
+                memory = sum(process.memory_info().rss for process in family)
                 if memory > MOST_MEMORY or psutil.virtual_memory().available < LEAST_FREE_MEMORY:
                     self.reason = "out of memory"
                 elif perf_counter() > deadline:

@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -81,8 +82,9 @@ def test_the_vectorised_exp_and_log_are_numpys():
     rng = np.random.default_rng(0)
     exponents = np.concatenate([[0, -680, 680], rng.uniform(-680, 680, 500), rng.normal(size=500)])
     powers = exponents.copy()
-    exponentiate(powers)
+    numba.njit(lambda values: exponentiate(values))(powers)
+    log = numba.njit(lambda value: logarithm(value))
 
     np.testing.assert_allclose(powers, np.exp(exponents), rtol=1e-13)
-    np.testing.assert_allclose([*map(logarithm, powers)], np.log(powers), rtol=1e-14)
-    assert (powers[0], logarithm(1.0), logarithm(0.0)) == (1, 0, -np.inf)
+    np.testing.assert_allclose([*map(log, powers)], np.log(powers), rtol=1e-14)
+    assert (powers[0], log(1.0), log(0.0)) == (1, 0, -np.inf)

@@ -94,17 +94,11 @@ class Standardised:
     def _under(self, batch: Batch, spells: Array, weights: Array, level: int | None, influence: _Influence) -> Array:
         """By step: the people's summed chances of being free."""
         length, models = len(self.intervals), list(self.outcome.models.values())
-        first, values = (
-            np.full(len(spells), self.intervals.start, np.int32),
-            self.outcome.rows.values(batch, spells, level),
-        )
-        people, own = (
-            Spells(first, np.arange(len(spells) + 1) * length, first, values),
-            (
-                tuple(model.equation for model in models),
-                tuple(model.design.positions for model in models),
-            ),
-        )
+        # Where odds are a person's times an interval's, the first row says all.
+        rows = 1 if all(len(own.equation.baseline_odds) and not own.limits.limits for own in models) else length
+        first = np.full(len(spells), self.intervals.start, np.int32)
+        people = Spells(first, np.arange(len(spells) + 1) * rows, first, self.outcome.rows.values(batch, spells, level))
+        own = tuple(model.equation for model in models), tuple(model.design.positions for model in models)
         size = max(CELLS_AT_A_TIME // (length * len(models)), FEWEST_PEOPLE)
         return _follow(models[0].link, *own, people, weights, (size, size * length), np.zeros(self.shape[1]), influence)
 
@@ -163,7 +157,7 @@ def _follow(
         blocks = [block_at(own, people, begin, len(weights), size) for own in equations]
         free, slopes = np.empty((len(sums), who.stop - begin)), np.empty((len(sums), who.stop - begin))
         for event, block in enumerate(blocks):
-            _transpose(block.odds, event, len(blocks), slopes)
+            _by_step(block, equations[event].baseline_odds, event, len(blocks), slopes)
         _multiply(link, weights[who], free, slopes, sums)
         if len(influence.means):
             for event, block in enumerate(blocks):
@@ -174,12 +168,17 @@ def _follow(
 
 
 @subroutine
-def _transpose(odds: Array, event: int, events: int, steps: Array) -> None:
-    intervals = unsigned(len(steps) // events)
+def _by_step(block: Block, baseline_odds: Array, event: int, events: int, steps: Array) -> None:
+    odds, first, people, intervals = block.odds, block.first[0], steps.shape[1], len(steps) // events
     for t in range(intervals):
-        step = unsigned(events) * t + unsigned(event)
-        for i in range(unsigned(steps.shape[1])):
-            steps[step, i] = odds[i * intervals + t]
+        step = unsigned(events * t + event)
+        if len(odds) == people * intervals:
+            for i in range(people):
+                steps[step, i] = odds[unsigned(i * intervals + t)]
+        else:
+            times = baseline_odds[first + t] / baseline_odds[first]
+            for i in range(people):
+                steps[step, i] = odds[i] * times
 
 
 @subroutine

@@ -128,7 +128,8 @@ class Batch:
         """Smaller batches, with their stretches. Their rows' numbers stay in the processor's cache."""
         whole = self.person if self.is_spread else self.unit
         opens = opening(whole).nonzero()[0]
-        rows = self.start[-1] + self.facts.get("trial_length", self.first[:0]).sum()
+        # A trial's row has few numbers of its own.
+        rows = self.start[-1] + self.facts.get("trial_length", self.first[:0]).sum() // 2
         most_units = min(most_units, len(opens) // (rows // ROWS_IN_A_PIECE + 1) + 1)
         cuts = opens[most_units::most_units]
         observed = self.stretches.split(whole[cuts], self.is_spread) if self.stretches else [None] * (len(cuts) + 1)

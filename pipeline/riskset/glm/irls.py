@@ -14,13 +14,14 @@ from riskset.glm.predictor import Predictor
 from riskset.glm.scores import Meat
 from riskset.glm.sums import derivatives, sums
 
-CONVERGED, NEARLY_CONVERGED = 1e-8, 1e-4
+CONVERGED, NEARLY_CONVERGED = 1e-8, 2e-4
 FIRTH_CONVERGED = 1e-10  # it converges linearly, so its last step understates what is left
 MOST_ITERATIONS, MOST_FIRTH_ITERATIONS, MOST_HALVINGS = 80, 1000, 40
 SINGULAR = 1e-14
 SEPARATED, SURELY_SEPARATED = 1e-5, 1e-7
 SETTLED, OUTLYING = 1e-3, 20
 BENT_ITERATIONS, ORDINARY_ITERATIONS = 3, 8
+SMALL_STEP, FEW_PARAMETERS = 0.1, 500
 
 
 class Iteration(NamedTuple):
@@ -79,11 +80,23 @@ def _bend(point: Point, step: Array) -> Array:
     return bend if is_rare and point.score @ bend > -(point.score @ step) / 2 else 0 * bend
 
 
+def _corrected(point: Point, step: Array, before: Point | None) -> Array:
+    """Newton's step takes the information for constant. Along the move `before`, it is known how that changes."""
+    if before is None or np.abs(step).max() > SMALL_STEP:
+        return step + _bend(point, step)
+    move, information = point.predictor.beta - before.predictor.beta, point.information
+    along = (move @ information @ step) / (move @ information @ move)
+    change = _solved(information, (information - before.information) @ (along * step - along**2 * move / 2))
+    is_slight = np.abs(change).max() < np.abs(step).max() / 2
+    return step - change * is_slight + _bend(point, step - along * move * is_slight)
+
+
 def solve(
     batches: Batches, point: Point, note: Note, errors: bool, firth: bool = False
 ) -> tuple[Point, list[Iteration]]:
     """If `errors` are wanted, the pass that is likely to confirm convergence makes the sandwich too."""
     history: list[Iteration] = []
+    before = None
     step, least_harm, separating = point.score, np.inf, point.score
     # An outlier holds the steps small until its hazard has reached 0 or 1, so it must have stopped moving too.
     converged = min(FIRTH_CONVERGED if firth else CONVERGED, SETTLED / point.predictor.design.columns.reach)
@@ -104,7 +117,7 @@ def solve(
             if harm < SURELY_SEPARATED:
                 break
         if not firth and len(history) < BENT_ITERATIONS:
-            step = step + _bend(point, step)
+            step = _corrected(point, step, before)
         objective, nearly_there = point.objective, errors and not firth and size < NEARLY_CONVERGED
         for halvings in range(MOST_HALVINGS):
             trial = evaluate(batches, point.predictor.moved(step / 2**halvings), firth, nearly_there)
@@ -112,7 +125,7 @@ def solve(
                 break
         else:
             break
-        point = trial
+        before, point = point if len(step) <= FEW_PARAMETERS else None, trial
         history.append(Iteration(objective, size, halvings))
     raise Divergence(separating if least_harm < SEPARATED else step, bool(least_harm < SEPARATED))
 
@@ -134,5 +147,9 @@ def _newton_step(batches: Batches, point: Point, firth: bool) -> Array | None:
     if firth:
         augmented = batches.total(sums, point.predictor, False, inverse(information))
         score, information = derivatives(point.predictor.design, augmented)
+    return _solved(information, score) if smallest_pivot(correlations(information)[0]) > SINGULAR else None
+
+
+def _solved(information: Array, score: Array) -> Array:
     scaled, roots = correlations(information)
-    return np.linalg.solve(scaled, score / roots) / roots if smallest_pivot(scaled) > SINGULAR else None
+    return np.linalg.solve(scaled, score / roots) / roots

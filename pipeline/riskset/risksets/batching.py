@@ -21,7 +21,7 @@ from riskset.risksets.factors import Frozen
 SHARE_OF_MEMORY_PER_READ = 0.13
 BYTES_PER_BATCH = 1 << 24
 BYTES_PER_ROW_IN_FLIGHT = 1_200
-ENOUGH_BATCHES, FEWEST_ROWS = 24, 100_000  # so that a middling cohort uses every thread
+ENOUGH_BATCHES, FEWEST_ROWS = 16, 100_000  # so that a middling cohort uses every thread
 FIXED_COLUMNS = 6
 LENGTH = "(last_t - first_t + 1)::INTEGER"
 
