@@ -14,7 +14,7 @@ run: .venv/has-riskset
 	$(BIN)/riskset run config.yaml
 
 test: .venv/has-dev
-	$(PYTEST) --numprocesses=auto --maxprocesses=4 --dist=worksteal --dist=worksteal
+	$(PYTEST) --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

@@ -25,7 +25,9 @@ class IntervalSums(NamedTuple):
 
     @property
     def total(self) -> Array:
-        return self.short + self.long.transpose(2, 0, 1)
+        total, (j, k) = self.short + self.long.transpose(2, 0, 1), np.tril_indices(len(self.long), -1)
+        total[:, j, k] = total[:, k, j]  # which alone were summed
+        return total
 
 
 @subroutine
@@ -58,7 +60,7 @@ def _add_single_rows(first: Array, fitted: Array, weights: Array, x: Array, long
     for j in range(len(long)):
         for s in range(len(first)):
             weighted[s] = weights[s] * x[j, s] if fitted[s] else 0.0
-        for column in range(len(x)):
+        for column in range(j, len(x)):
             for s in range(len(first)):
                 long[j, column, unsigned(first[s])] += weighted[s] * x[column, s]
 
@@ -73,13 +75,13 @@ def _add_spells(first: Array, start: Array, fitted: Array, weights: Array, x: Ar
         for j in range(len(long) if length else 0):
             if x[j, s] == 0:
                 continue
-            if length < max(LONG_SPELL, len(x)):
+            if length < max(LONG_SPELL, len(x) - j):
                 for k in range(length):
                     own = weights[row + k] * x[j, s]
-                    for column in range(len(x)):
+                    for column in range(unsigned(j), unsigned(len(x))):
                         short[t + k, j, column] += own * spell[column]
             else:
-                for column in range(len(x)):
+                for column in range(unsigned(j), unsigned(len(x))):
                     own = x[j, s] * spell[column]
                     for k in range(length):
                         long[j, column, t + k] += own * weights[row + k]

@@ -14,7 +14,7 @@ from riskset.glm.predictor import Predictor
 from riskset.glm.scores import Meat
 from riskset.glm.sums import derivatives, sums
 
-CONVERGED, NEARLY_CONVERGED = 1e-8, 2e-4
+CONVERGED, HOPE = 1e-8, 10
 FIRTH_CONVERGED = 1e-10  # it converges linearly, so its last step understates what is left
 MOST_ITERATIONS, MOST_FIRTH_ITERATIONS, MOST_HALVINGS = 80, 1000, 40
 SINGULAR = 1e-14
@@ -91,6 +91,13 @@ def _corrected(point: Point, step: Array, before: Point | None) -> Array:
     return step - change * is_slight + _bend(point, step - along * move * is_slight)
 
 
+def _may_be_last(step: Array, history: list[Iteration]) -> bool:
+    """Each step is about a constant times the square of the one before. A large sandwich is too costly to risk."""
+    size = float(np.abs(step).max())
+    following = size**2 * (size / history[-1].largest_step ** 2 if history else 1)
+    return following < CONVERGED * (HOPE if len(step) <= FEW_PARAMETERS else 1)
+
+
 def solve(
     batches: Batches, point: Point, note: Note, errors: bool, firth: bool = False
 ) -> tuple[Point, list[Iteration]]:
@@ -118,7 +125,7 @@ def solve(
                 break
         if not firth and len(history) < BENT_ITERATIONS:
             step = _corrected(point, step, before)
-        objective, nearly_there = point.objective, errors and not firth and size < NEARLY_CONVERGED
+        objective, nearly_there = point.objective, errors and not firth and _may_be_last(step, history)
         for halvings in range(MOST_HALVINGS):
             trial = evaluate(batches, point.predictor.moved(step / 2**halvings), firth, nearly_there)
             if trial.objective >= objective - 1e-12 * (1 + abs(objective)):

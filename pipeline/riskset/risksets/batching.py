@@ -87,7 +87,7 @@ def make_batches(db: Database, part: Part, layout: Layout) -> Part:
     reads = 1 if is_counted else max(ceil(size / (db.budget.memory * SHARE_OF_MEMORY_PER_READ)), 1)
     whole = "unit_id" if plan.cluster and not plan.spreads_clusters else "id"
     shares = [f"hash({whole}::VARCHAR) % {reads} = {read}" for read in range(reads)] if reads > 1 else ["TRUE"]
-    return part.store((batch for share in shares for batch in _read(db, layout, reading, share)), size >> is_counted)
+    return part.store((batch for share in shares for batch in _read(db, layout, reading, share)), size // (1 + is_counted))
 
 
 def _reading(db: Database, part: Part, layout: Layout) -> _Reading:
@@ -143,10 +143,8 @@ def _read(db: Database, layout: Layout, reading: _Reading, share: str) -> list[B
         (narrow, values), who = assembly.batch_at(number, rows), slice(*edges[number : number + 2])
         own: dict[str, Any] = {name: column[who].repeat(spells[who]) for name, column in people.items()} | narrow
         put_in_time_order(own["person"], own["first"], [*narrow.values(), *values.numbers, *values.codes])
-        known, count = (
-            {name: own.pop(column) for column, name in facts.items()},
-            own.get("count", ones[: len(own["first"])]),
-        )
+        known = {name: own.pop(column) for column, name in facts.items()}
+        count = own.get("count", ones[: len(own["first"])])
         start = np.zeros(len(count) + 1, np.int64)
         np.cumsum(known["last_t"], out=start[1:])
         own = {"unit": own["person"], "count": count, "weight": count, "stretches": observed[number]} | own

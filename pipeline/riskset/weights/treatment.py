@@ -86,7 +86,7 @@ class Assignment:
     def slopes(self, stabilised: bool = False, strategy: int | None = None) -> Iterator[Slopes]:
         """Of `factors`."""
         treatment = self.treatment
-        for models in [treatment.models, treatment.numerators][: 1 + (stabilised and strategy is None)]:
+        for models in filter(None, [treatment.models, treatment.numerators][: 1 + (stabilised and strategy is None)]):
             is_numerator = models is treatment.numerators
             chances = self._numerator if is_numerator else self.chances
             treated = links.log_hazard_slope(chances.link, chances.odds)
