@@ -132,7 +132,7 @@ def solve(
                 break
         else:
             break
-        before, point = point if len(step) <= FEW_PARAMETERS else None, trial
+        before, point = point if len(step) <= FEW_PARAMETERS and not halvings else None, trial
         history.append(Iteration(objective, size, halvings))
     raise Divergence(separating if least_harm < SEPARATED else step, bool(least_harm < SEPARATED))
 

@@ -87,7 +87,9 @@ def make_batches(db: Database, part: Part, layout: Layout) -> Part:
     reads = 1 if is_counted else max(ceil(size / (db.budget.memory * SHARE_OF_MEMORY_PER_READ)), 1)
     whole = "unit_id" if plan.cluster and not plan.spreads_clusters else "id"
     shares = [f"hash({whole}::VARCHAR) % {reads} = {read}" for read in range(reads)] if reads > 1 else ["TRUE"]
-    return part.store((batch for share in shares for batch in _read(db, layout, reading, share)), size // (1 + is_counted))
+    return part.store(
+        (batch for share in shares for batch in _read(db, layout, reading, share)), size // (1 + is_counted)
+    )
 
 
 def _reading(db: Database, part: Part, layout: Layout) -> _Reading:
