@@ -73,6 +73,12 @@ def test_whole_numbers_on_both_sides_of_a_byte():
     assert list(estimates(results).values()) == approx(expected.tolist(), abs=1e-8)
 
 
+def test_many_columns_on_long_spells_agree_with_the_reference():
+    numbers = dict.fromkeys((f"x{k}" for k in range(11)), lambda rng, n: rng.normal(size=n))
+    formula = " + ".join([*numbers, "x0:t", "x1:t"])
+    assert_agrees(study(people_with(**numbers), model={"formula": formula}, weights={}))
+
+
 def flagged():
     flags = dict.fromkeys(FLAGS, lambda rng, n: (rng.random(n) < 0.15).astype(int))
     return people_with(x=lambda rng, n: rng.normal(size=n), site=lambda rng, n: rng.choice(list("abc"), n), **flags)

@@ -6,7 +6,7 @@ WITH alike AS (
     SELECT * EXCLUDE (id), count(*) AS people
     FROM spells {{ "LEFT JOIN (SELECT id, exit_t, exit_share, outcome AS exit_outcome FROM observed) USING (id)" if plan.has_curve }}
     GROUP BY ALL
-    ORDER BY ALL
 )
 
-SELECT *, row_number() OVER () AS person FROM alike;
+-- Any fixed order will do. Loops run fastest over spells of one length.
+SELECT *, row_number() OVER (ORDER BY last_t, hash(*COLUMNS(*))) AS person FROM alike;

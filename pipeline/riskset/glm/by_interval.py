@@ -8,6 +8,8 @@ from riskset.engine.totals import Array
 from riskset.glm.compiled import subroutine, unsigned
 
 LONG_SPELL, FEW_COLUMNS = 12, 2
+# BLAS on a whole grid is faster than a loop from so many spells and columns, which fill this share of it.
+MANY_SPELLS, MANY_COLUMNS, DENSE_SHARE = 64, 10, 0.3
 
 
 class IntervalSums(NamedTuple):
@@ -37,6 +39,8 @@ def add_by_interval(
     short, long = sums
     if start[-1] == len(first) and len(long) <= FEW_COLUMNS:
         _add_single_rows(first, fitted, weights, x, long)
+    elif len(first) >= MANY_SPELLS and len(x) >= MANY_COLUMNS and fitted.sum() > DENSE_SHARE * len(first) * len(short):
+        _add_grid(first, start, fitted, weights, x, long)
     else:
         _add_spells(first, start, fitted, weights, x, short, long)
     for s in range(len(first) if places.size else 0):
@@ -63,6 +67,23 @@ def _add_single_rows(first: Array, fitted: Array, weights: Array, x: Array, long
         for column in range(j, len(x)):
             for s in range(len(first)):
                 long[j, column, unsigned(first[s])] += weighted[s] * x[column, s]
+
+
+@subroutine
+def _add_grid(first: Array, start: Array, fitted: Array, weights: Array, x: Array, long: Array) -> None:
+    grid, scaled = np.zeros((len(first), long.shape[2])), np.empty(x.shape)
+    for s in range(len(first)):
+        t, row = unsigned(first[s]), unsigned(start[s])
+        for k in range(unsigned(fitted[s])):
+            grid[s, t + k] = weights[row + k]
+    for j in range(len(long)):
+        for column in range(j, len(x)):
+            for s in range(len(first)):
+                scaled[column, s] = x[column, s] * x[j, s]
+        products = np.dot(scaled[j:], grid)
+        for column in range(len(products)):
+            for t in range(long.shape[2]):
+                long[j, j + column, t] += products[column, t]
 
 
 @subroutine
