@@ -46,6 +46,7 @@ def test_estimates_and_errors_are_the_references(kind, ties, options):
 
     keys = {"strategies": ["id", "level", "t"]}.get(kind, ["id", *["trial"] * is_trial, "t"])
     got = results.outcome_rows.rename(columns={"strategy": "level"}).sort_values(keys)
+    assert results.model_fit.query("role == 'outcome'").n_people.iloc[0] == expanded.id.nunique()
     columns = [*keys, "age", "weight"]
     assert got[keys].to_numpy().tolist() == expanded.sort_values(keys)[keys].to_numpy().tolist()
     assert_allclose(got[columns[-2:]], expanded.sort_values(keys)[columns[-2:]], rtol=1e-7)

@@ -77,6 +77,8 @@ class Standardised:
 
     def _risks(self, free: Array) -> Array:
         """From changes in the chances of being free, by step along the first axis, to those in the risks."""
+        if len(self.outcome.models) == 1:
+            return -free
         leaving = -np.diff(free, axis=0, prepend=0).reshape(len(self.intervals), len(self.outcome.models), -1)
         return leaving.cumsum(axis=0).reshape(free.shape)
 
