@@ -49,7 +49,7 @@ def test_a_file_that_appears_meanwhile_keeps_its_tables(moment, tmp_path, monkey
 def test_a_run_that_fails_after_building_leaves_nothing(tmp_path):
     people = table(PEOPLE).assign(x=[1.5, 2, 3, 4], twice=[3, 4, 6, 8])
     with pytest.raises(ModelError):
-        riskset.run(study(people, model={"formula": "x + twice"}), output=tmp_path / "results.duckdb")
+        riskset.run(study(people, model={"formula": "x + twice"}), output=tmp_path / "new" / "er" / "results.duckdb")
     assert list(tmp_path.iterdir()) == []
 
 

@@ -1,7 +1,7 @@
 """A new results file, which is private until it is whole."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -26,6 +26,7 @@ class Draft:
         self.db, self.config, self.output = db, config, output_of(config)
         self.histories: Object | None = None  # if they are built here
         self._held, self._attached = ExitStack(), ExitStack()
+        self._new_parents: list[Path] = []
 
     def __enter__(self) -> Self:
         return self
@@ -33,12 +34,16 @@ class Draft:
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         self._attached.close()
         self._held.close()
+        with suppress(OSError):  # They may hold something by now.
+            for folder in self._new_parents if error else ():
+                folder.rmdir()
         if self.histories and isinstance(error, RisksetError) and self.folder.name in str(error):
             raise unwritable(self.output, error) from None
 
     @cached_property
     def folder(self) -> Path:
         """Making it also clears what a killed run left beside the output."""
+        self._new_parents = [folder for folder in self.output.parents if not folder.exists()]
         return self._held.enter_context(private_folder(self.output.parent))
 
     @property
