@@ -55,8 +55,6 @@ def check(config: ConfigLike, *, overrides: Sequence[str] = (), progress: Progre
         if risk_sets.problems:
             return Audit(risk_sets.problems, irregular)
         cohort = prepare(work, risk_sets)
-        for model in (model for model in cohort.plan.models if model.about != "outcome"):
-            cohort.problem(model)
         return Audit(
             fitting_problems(cohort),
             irregular,

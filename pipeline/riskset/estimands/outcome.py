@@ -14,7 +14,7 @@ from riskset.glm.compiled import compiled, unsigned
 from riskset.glm.design import Design, Positions
 from riskset.glm.flow import flow
 from riskset.glm.predictor import Predictor
-from riskset.glm.products import row_products, static_products
+from riskset.glm.products import add_timed_products, row_products, static_products
 from riskset.glm.profile import profiles
 from riskset.glm.response import Response
 from riskset.glm.reweighting import Reweighted
@@ -82,18 +82,18 @@ class Outcome:
 def _cross_paths(
     paths: Paths, rows: OutcomeRows, runs: Runs, batch: Batch, design: Design, scores: Array
 ) -> Iterator[tuple[str, Array]]:
-    (x, places), (_, _, parameter, column, value) = design.of_spells(batch.values), design.positions
+    x, places = design.of_spells(batch.values)
     effects = scores * np.repeat(x[: design.varying], batch.lengths, axis=1) if design.varying > 1 else scores[None]
     items = Items(runs.origin, paths.batch.start[runs.spell], np.ones(len(batch), bool), runs.first, runs.start)
     for strategy, slopes in rows.slopes(paths):
         own = effects if strategy is None else effects * batch.by_row(runs.level == strategy)
         by_interval, by_run = (
-            np.zeros((len(slopes.design), design.varying, len(value))),
+            np.zeros((len(slopes.design), design.varying, len(design.live))),
             np.zeros((len(batch), len(slopes.design))),
         )
         add_gradient(paths.batch, slopes, items, own, own, by_interval, by_run)
         found = static_products(design, x, places, by_run)
-        np.add.at(found, parameter, value[..., None] * by_interval.T[np.arange(len(value))[:, None], column])
+        add_timed_products(design, by_interval.T, found)
         yield slopes.name, found
 
 

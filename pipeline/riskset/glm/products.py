@@ -20,13 +20,18 @@ def static_products(design: Design, x: Array, places: Array, lines: Array) -> Ar
 
 def row_products(batch: Batch, design: Design, weights: Array, lines: Array) -> Array:
     """Where each spell is one row, with its weight."""
-    _, _, parameter, column, value = design.positions
     products = np.zeros((len(design), lines.shape[1]))
-    by_interval = np.zeros((len(value), design.varying, lines.shape[1]))
+    by_interval = np.zeros((len(design.live), design.varying, lines.shape[1]))
     size, _ = block_size(len(design.columns) + lines.shape[1])
     _add_rows(design.recipe, design.positions, (batch.values, batch.first, weights, lines), size, by_interval, products)
-    np.add.at(products, parameter, value[..., None] * by_interval[np.arange(len(value))[:, None], column])
+    add_timed_products(design, by_interval, products)
     return products
+
+
+def add_timed_products(design: Design, by_interval: Array, products: Array) -> None:
+    """To the parameters of time, from sums by [interval, varying column, line]."""
+    _, _, parameter, column, value = design.positions
+    np.add.at(products, parameter, value[..., None] * by_interval[np.arange(len(value))[:, None], column])
 
 
 @compiled

@@ -13,13 +13,14 @@ from riskset.risksets.cohort import Cohort
 
 def require_fittable(cohort: Cohort) -> None:
     """Every model is checked before the first is fitted."""
-    for model in (model for model in cohort.plan.models if model.about != "outcome"):
-        cohort.problem(model)
     if problems := fitting_problems(cohort):
         raise DataError(*problems)
 
 
 def fitting_problems(cohort: Cohort) -> list[str]:
+    """Those of the data. One of the config is raised."""
+    for model in (model for model in cohort.plan.models if model.about != "outcome"):
+        cohort.problem(model)
     problems = list(dict.fromkeys(problem for model in cohort.plan.models for problem in row_problems(cohort, model)))
     if cohort.plan.cluster and len(cohort.batches.total(_some_units)) < 2:
         problems.append(
